@@ -1,0 +1,17 @@
+//! The reference host, plugin SDK and auditor for Kandev's utility completion contract.
+
+pub mod invocation;
+
+#[cfg(feature = "sdk")]
+pub mod sdk;
+
+// Public for the test suite and the fuzzers. These are no part of the stable interface.
+#[cfg(feature = "full")]
+#[doc(hidden)]
+pub mod process;
+#[cfg(feature = "sdk")]
+#[doc(hidden)]
+pub mod transport;
+#[cfg(feature = "sdk")]
+#[doc(hidden)]
+pub mod wire;
