@@ -1,6 +1,7 @@
 //! The reference host, plugin SDK and auditor for Kandev's utility completion contract.
 
 pub mod invocation;
+pub mod spec;
 
 #[cfg(feature = "sdk")]
 pub mod sdk;

@@ -1,0 +1,14 @@
+//! The contract as data, and a model that says what a call must do.
+//!
+//! It shares no code with `invocation`, so it can judge that module as well as any other host.
+//! Describe a call as a [`Situation`], and [`Situation::expected`] gives its outcome and the exact
+//! port calls that lead there.
+
+mod clauses;
+mod outcome;
+mod situation;
+mod table;
+
+pub use clauses::{CRITERIA, Criterion, REQUIREMENT, RULES, Rule, criterion, rule};
+pub use outcome::{Code, Expected, Failure, Outcome, PortCall};
+pub use situation::{Mishap, Port, Situation, Standing, Trouble, Way};
