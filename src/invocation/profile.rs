@@ -35,6 +35,8 @@ pub struct Profile {
     pub cli_passthrough: bool,
     /// Whether its agent can give a one-off completion.
     pub inference_capable: bool,
+    /// Its store changes this at every write, even one that restores an earlier definition.
+    pub revision: i64,
 }
 
 impl Profile {
@@ -47,6 +49,7 @@ impl Profile {
             workspace: None,
             cli_passthrough: false,
             inference_capable: true,
+            revision: 0,
         }
     }
 
