@@ -1,0 +1,3 @@
+//! Checks hosts and plugins against the contract.
+
+pub mod agent;

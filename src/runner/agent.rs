@@ -1,0 +1,160 @@
+//! An agent's process, from its start to the end of its group.
+
+use std::io;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::runtime::Handle;
+use tokio::time::timeout;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+use super::queue::Slot;
+use super::redact;
+use super::rpc::Failure;
+use super::session::Session;
+use crate::invocation::{Agent, Error};
+use crate::process::{Group, Tail, drain};
+
+/// How long a spare gets to show that it is alive, before a new agent takes its place.
+const PING_WAIT: Duration = Duration::from_millis(500);
+/// How long to wait for an exit status and last words, once an agent has closed its output.
+const EXIT_WAIT: Duration = Duration::from_millis(500);
+
+/// An agent whose session is open, with its model and mode set. Dropping it ends the agent.
+pub(super) struct ReadyAgent {
+    session: Session<ChildStdout, ChildStdin>,
+    process: Process,
+    definition: Agent,
+    _stderr: AbortOnDropHandle<()>,
+}
+
+impl ReadyAgent {
+    pub(super) async fn start(
+        definition: Agent,
+        slot: Option<Arc<Slot>>,
+        endings: &TaskTracker,
+    ) -> Result<Self, Error> {
+        // Spawning blocks until the program is loaded, which would stall every other call.
+        let (agent, tracker) = (definition.clone(), endings.clone());
+        let spawned = endings.spawn_blocking(move || Process::spawn(&agent, slot, tracker)).await;
+        let mut process = spawned.map_err(Error::runner)?.map_err(Error::runner)?;
+
+        let Parts { group, child, .. } = process.parts();
+        let pipes = (child.stdout.take(), child.stdin.take(), child.stderr.take());
+        let (Some(output), Some(input), Some(stderr)) = pipes else {
+            unreachable!("all three streams are piped");
+        };
+        let tail = Tail::default();
+        let sink = tail.clone();
+        let mut stderr =
+            AbortOnDropHandle::new(tokio::spawn(drain(stderr, move |bytes| sink.push(bytes))));
+
+        let opening = Session::open(output, input, group.folder(), &definition);
+        match until_exit(child, opening).await {
+            Ok(session) => Ok(Self { session, process, definition, _stderr: stderr }),
+            Err(failure) => {
+                if matches!(failure, Failure::Closed) {
+                    let _ = timeout(EXIT_WAIT, &mut stderr).await;
+                }
+                let cause = tail.explain(describe(child, failure).await);
+                Err(Error::runner(redact::secrets(cause, &definition)))
+            }
+        }
+    }
+
+    /// Counts a spare among the running agents.
+    pub(super) fn occupying(mut self, slot: Arc<Slot>) -> Self {
+        self.process.parts().slot = Some(slot);
+        self
+    }
+
+    /// Asks the agent itself, since a wrapper can outlive it.
+    pub(super) async fn is_alive(&mut self) -> bool {
+        matches!(timeout(PING_WAIT, self.session.ping()).await, Ok(Ok(())))
+    }
+
+    /// From here on an error shows no stderr, which may quote the prompt (R15).
+    pub(super) async fn complete(&mut self, prompt: &str) -> Result<String, Error> {
+        let child = &mut self.process.parts().child;
+        match until_exit(child, self.session.complete(prompt)).await {
+            Ok(answer) => Ok(answer),
+            Err(failure) => {
+                let cause = describe(child, failure).await;
+                Err(Error::runner(redact::secrets(cause, &self.definition)))
+            }
+        }
+    }
+}
+
+/// Gives up on `exchange` soon after the agent exits, even if a child of its holds the pipe open.
+async fn until_exit<T>(
+    child: &mut Child,
+    exchange: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
+    let mut exchange = std::pin::pin!(exchange);
+    tokio::select! {
+        biased;
+        result = &mut exchange => result,
+        _ = child.wait() => timeout(EXIT_WAIT, exchange).await.unwrap_or(Err(Failure::Closed)),
+    }
+}
+
+async fn describe(child: &mut Child, failure: Failure) -> String {
+    if matches!(failure, Failure::Closed)
+        && let Ok(Ok(status)) = timeout(EXIT_WAIT, child.wait()).await
+    {
+        return format!("it ended before it answered ({status})");
+    }
+    failure.to_string()
+}
+
+/// Ends its group in the background when dropped, off the caller's path.
+struct Process {
+    parts: Option<Parts>,
+    endings: TaskTracker,
+    runtime: Handle,
+}
+
+struct Parts {
+    group: Group,
+    child: Child,
+    slot: Option<Arc<Slot>>,
+}
+
+impl Process {
+    fn spawn(agent: &Agent, slot: Option<Arc<Slot>>, endings: TaskTracker) -> io::Result<Self> {
+        let Some((program, arguments)) = agent.command.split_first() else {
+            return Err(io::Error::other("the profile has no command"));
+        };
+        // .12: an empty directory of its own, which no caller can choose.
+        let group = Group::new(&std::path::absolute(std::env::temp_dir())?)?;
+        let mut command = Command::new(program);
+        command.args(arguments).envs(&agent.env);
+        command.current_dir(group.folder()).env("PWD", group.folder());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let child = group
+            .spawn(&mut command)
+            .map_err(|error| io::Error::other(format!("cannot start {program:?}: {error}")))?;
+        Ok(Self { parts: Some(Parts { group, child, slot }), endings, runtime: Handle::current() })
+    }
+
+    fn parts(&mut self) -> &mut Parts {
+        self.parts.as_mut().expect("only `drop` takes the parts")
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if let Some(Parts { group, child, slot }) = self.parts.take() {
+            let ending = async move {
+                // The reply goes out first.
+                tokio::task::yield_now().await;
+                group.end(child).await;
+                drop(slot);
+            };
+            self.endings.spawn_on(ending, &self.runtime);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! One completion on an ACP agent. Each agent process serves one prompt and is then ended.
+
+mod agent;
+mod answer;
+mod queue;
+mod redact;
+mod rpc;
+mod session;
+mod spares;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+
+use crate::invocation::{
+    DefaultSource, Error, MAX_REQUEST_BYTES, ProfileId, ProfileSource, Reason, Runner,
+};
+use agent::ReadyAgent;
+pub use answer::MAX_ANSWER_BYTES;
+use queue::Queue;
+pub use session::Session;
+use spares::Spares;
+
+/// How long a quick answer has the machine to itself before the next spare starts.
+const HEAD_START: Duration = Duration::from_millis(5);
+
+/// Bounds on agents.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The longest that a call may take, waiting included. A caller's deadline can shorten it.
+    pub timeout: Duration,
+    /// Agents that serve calls at once. One caller gets at most three quarters of them.
+    pub max_agents: usize,
+    /// Calls of one caller that may wait for an agent.
+    pub max_queued: usize,
+    /// Agents kept started for coming calls, one to a profile. Zero turns that off.
+    pub max_spares: usize,
+    /// How long a spare waits. It keeps the instruction files that it read at its start.
+    pub spare_lifetime: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            timeout: Duration::from_mins(5),
+            max_agents: 16,
+            max_queued: 128,
+            max_spares: 4,
+            spare_lifetime: Duration::from_mins(5),
+        }
+    }
+}
+
+/// The [`Runner`] that starts ACP agents.
+pub struct AcpRunner {
+    profiles: Arc<dyn ProfileSource>,
+    timeout: Duration,
+    queue: Queue,
+    spares: Spares,
+    endings: TaskTracker,
+}
+
+impl AcpRunner {
+    /// A runner that looks profiles up in `profiles`.
+    pub fn new(profiles: Arc<dyn ProfileSource>, limits: &Limits) -> Self {
+        let endings = TaskTracker::new();
+        Self {
+            profiles,
+            timeout: limits.timeout,
+            queue: Queue::new(limits),
+            spares: Spares::new(limits, endings.clone()),
+            endings,
+        }
+    }
+
+    /// Keeps a spare for the default and ends those that are out of date, until dropped.
+    pub async fn tend_spares(&self, default: &dyn DefaultSource) {
+        self.spares.tend(default, &*self.profiles).await;
+    }
+
+    /// Ends the spares, and waits until every agent is gone. End the calls first.
+    pub async fn shutdown(&self) {
+        self.spares.close();
+        self.endings.close();
+        self.endings.wait().await;
+    }
+
+    async fn dispatch(&self, caller: &str, id: &ProfileId, prompt: &str) -> Result<String, Error> {
+        let slot = Arc::new(self.queue.enter(caller).await?);
+        let profile = self.profiles.eligible(id).await?;
+        let mut agent = match self.spares.take(&profile).await {
+            Some(spare) => spare.occupying(slot),
+            // Also when the spare was dead: it was sent no prompt, and the profile is the same.
+            None => ReadyAgent::start(profile.agent.clone(), Some(slot), &self.endings).await?,
+        };
+
+        // R9: starting an agent takes long enough for the operator to change their mind.
+        self.profiles.eligible(id).await?;
+
+        let mut answer = std::pin::pin!(agent.complete(prompt));
+        let quick = timeout(HEAD_START, &mut answer).await;
+        self.spares.refill(&profile);
+        match quick {
+            Ok(answer) => answer,
+            Err(_) => answer.await,
+        }
+    }
+}
+
+#[async_trait]
+impl Runner for AcpRunner {
+    async fn run(&self, caller: &str, profile: &ProfileId, prompt: &str) -> Result<String, Error> {
+        if prompt.is_empty() {
+            return Err(Error::empty_prompt());
+        }
+        if prompt.len() > MAX_REQUEST_BYTES {
+            return Err(Error::too_large());
+        }
+        timeout(self.timeout, self.dispatch(caller, profile, prompt)).await.unwrap_or_else(|_| {
+            let message = format!("no answer within {}", humantime::format_duration(self.timeout));
+            Err(Error::new(Reason::DeadlineExceeded, message))
+        })
+    }
+}
