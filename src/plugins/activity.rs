@@ -1,0 +1,51 @@
+//! Follows a plugin's utility calls, since most plugins make them after they have replied.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::timeout;
+
+/// A plugin counts as done when it has made no call for this long.
+const QUIET: Duration = Duration::from_millis(200);
+
+/// Counts one plugin's utility calls. Clones share the counts.
+#[derive(Clone, Default)]
+pub struct Activity(watch::Sender<Counts>);
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    started: u64,
+    finished: u64,
+}
+
+/// A call that is under way.
+pub(super) struct Call<'a>(&'a Activity);
+
+impl Activity {
+    pub(super) fn begin(&self) -> Call<'_> {
+        self.0.send_modify(|counts| counts.started += 1);
+        Call(self)
+    }
+
+    /// How many calls have begun so far.
+    pub fn started(&self) -> u64 {
+        self.0.borrow().started
+    }
+
+    /// Waits until more than `mark` calls have begun, all have ended and no other has followed.
+    pub async fn settled_after(&self, mark: u64) {
+        let mut counts = self.0.subscribe();
+        loop {
+            let _ = counts.wait_for(|now| now.started > mark && now.started == now.finished).await;
+            if timeout(QUIET, counts.changed()).await.is_err() {
+                return;
+            }
+        }
+    }
+}
+
+impl Drop for Call<'_> {
+    fn drop(&mut self) {
+        self.0.0.send_modify(|counts| counts.finished += 1);
+    }
+}

@@ -1,0 +1,187 @@
+//! A manifest's `config_schema`: the fields of a plugin's settings, and what may be saved in them.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::{Config, Error};
+use crate::invocation::{self, Profile};
+
+/// What is shown in place of a secret.
+pub const MASK: &str = "********";
+
+/// Edits to a configuration. `None` removes the property.
+pub type Changes = BTreeMap<String, Option<Value>>;
+
+/// A plugin's configuration schema.
+#[derive(Clone, Copy)]
+pub struct Schema<'a>(&'a Value);
+
+/// One property of a configuration.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    /// Its key.
+    pub name: String,
+    /// What a form calls it.
+    pub title: String,
+    /// What a form says of it.
+    pub description: String,
+    /// What it holds.
+    pub kind: FieldKind,
+    /// Whether its value is never shown.
+    pub secret: bool,
+    /// Whether it must have a value.
+    pub required: bool,
+}
+
+/// What a field holds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FieldKind {
+    /// A profile's ID. It is plain data, and grants nothing (R11).
+    AgentProfile,
+    /// Text. A `format: utility-agent` field is text too (R14).
+    Text,
+    /// One of these values.
+    OneOf(Vec<Value>),
+    /// A number, list or object, written as JSON.
+    Json,
+}
+
+impl<'a> Schema<'a> {
+    pub(super) fn new(schema: Option<&'a Value>) -> Self {
+        Self(schema.unwrap_or(&Value::Null))
+    }
+
+    /// The declared properties, in the manifest's order.
+    pub fn fields(self) -> impl Iterator<Item = Field> + 'a {
+        let names = self.0["properties"].as_object().into_iter().flat_map(|all| all.keys());
+        names.map(move |name| self.field(name))
+    }
+
+    /// Whether the schema names this property.
+    pub fn declares(self, name: &str) -> bool {
+        self.0["properties"].get(name).is_some()
+    }
+
+    /// The property `name`. One that is not declared is text.
+    pub fn field(self, name: &str) -> Field {
+        let property = &self.0["properties"][name];
+        let types =
+            property["type"].as_array().map_or(std::slice::from_ref(&property["type"]), |t| t);
+        let kind = match property["enum"].as_array() {
+            _ if property["format"] == "agent-profile" => FieldKind::AgentProfile,
+            Some(values) => FieldKind::OneOf(values.clone()),
+            None if property["type"] == "boolean" => {
+                FieldKind::OneOf(vec![true.into(), false.into()])
+            }
+            None if types.iter().any(|t| t == "string" || t.is_null()) => FieldKind::Text,
+            None => FieldKind::Json,
+        };
+        Field {
+            name: name.into(),
+            title: property["title"].as_str().unwrap_or(name).into(),
+            description: property["description"].as_str().unwrap_or_default().into(),
+            kind,
+            secret: holds_secret(property),
+            required: self.0["required"]
+                .as_array()
+                .is_some_and(|all| all.iter().any(|n| n == name)),
+        }
+    }
+
+    /// `config` as it may be shown.
+    pub fn masked(self, mut config: Config) -> Config {
+        for (name, value) in config.iter_mut() {
+            if is_vault_reference(value) {
+                *value = "(unresolved vault reference)".into();
+            } else if self.field(name).secret {
+                *value = MASK.into();
+            }
+        }
+        config
+    }
+
+    /// Checks a whole configuration. An error names each property at fault, and never a value.
+    pub fn check(self, config: &Config) -> Result<(), Error> {
+        if self.0.is_null() {
+            return Ok(());
+        }
+        let validator = jsonschema::validator_for(self.0).map_err(|error| {
+            let at = error.instance_path();
+            Error::Invalid(format!("the manifest's config_schema{at} is invalid: {error}"))
+        })?;
+        let config = Value::Object(config.0.clone());
+        let faults: Vec<_> = validator
+            .iter_errors(&config)
+            .map(|fault| {
+                let path = fault.instance_path().as_str().trim_start_matches('/');
+                let subject = if path.is_empty() { "the configuration" } else { path };
+                fault.masked_with(subject).to_string()
+            })
+            .collect();
+        if faults.is_empty() { Ok(()) } else { Err(Error::Invalid(faults.join("; "))) }
+    }
+}
+
+/// A list or object with a secret inside is a secret as a whole.
+fn holds_secret(property: &Value) -> bool {
+    let mut members = property["properties"].as_object().into_iter().flat_map(|all| all.values());
+    !matches!(property["secret"], Value::Null | Value::Bool(false))
+        || property["format"] == "password"
+        || property.get("items").is_some_and(holds_secret)
+        || members.any(holds_secret)
+}
+
+/// What Kandev stores in place of a secret that it keeps in its vault.
+pub(super) fn is_vault_reference(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| text.starts_with("vault:plugin:"))
+}
+
+impl Field {
+    /// The value that a person means by `text`. Text that does not fit stays text, for the schema's
+    /// check to refuse.
+    pub fn parse(&self, text: &str) -> Value {
+        match &self.kind {
+            FieldKind::AgentProfile | FieldKind::Text => text.into(),
+            FieldKind::OneOf(values) if values.iter().any(|value| value == text) => text.into(),
+            _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        }
+    }
+}
+
+/// One line of a profile picker.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Choice {
+    /// What the operator reads.
+    pub label: String,
+    /// What is saved. `None` leaves the property out.
+    pub value: Option<Value>,
+}
+
+/// The lines of a profile picker, and the index of the one that is saved.
+///
+/// A saved choice that is not in `eligible` stays on offer, also when the listing failed (R13).
+pub fn picker(
+    field: &Field,
+    saved: Option<&Value>,
+    eligible: &Result<Vec<Profile>, invocation::Error>,
+) -> (Vec<Choice>, usize) {
+    let saved = saved.filter(|value| !value.is_null() && *value != "");
+    let default = Choice { label: "Use the default".into(), value: None };
+    let mut choices = Vec::from_iter((!field.required).then_some(default));
+    choices.extend(eligible.iter().flatten().map(|profile| {
+        let id = profile.id.as_str();
+        let label =
+            profile.agent.model.as_ref().map_or(id.into(), |model| format!("{id} ({model})"));
+        Choice { label, value: Some(id.into()) }
+    }));
+    let current = choices.iter().position(|choice| choice.value.as_ref() == saved);
+    if let (None, Some(saved)) = (current, saved) {
+        let name = saved.as_str().map_or_else(|| saved.to_string(), String::from);
+        choices.insert(
+            0,
+            Choice { label: format!("{name} (unavailable)"), value: Some(saved.clone()) },
+        );
+    }
+    (choices, current.unwrap_or(0))
+}
