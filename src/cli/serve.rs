@@ -1,0 +1,75 @@
+//! `serve`.
+
+use std::io::Write;
+use std::net::SocketAddr;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{Outcome, output};
+use crate::host::{Home, Limits, Options, Server};
+use crate::plugins::OutputSink;
+
+#[derive(clap::Args)]
+pub(super) struct Command {
+    /// A loopback address; port 0 picks a free one
+    #[arg(long, default_value = "127.0.0.1:7411", value_name = "ADDRESS")]
+    listen: SocketAddr,
+    /// The longest that a utility call may take
+    #[arg(long, default_value = "5m", value_parser = humantime::parse_duration, value_name = "T")]
+    timeout: Duration,
+    /// Agents that serve calls at once; one plugin gets at most three quarters of them
+    #[arg(long, default_value = "16", value_name = "N")]
+    max_agents: NonZeroUsize,
+    /// Calls of one plugin that may wait for an agent
+    #[arg(long, default_value_t = Limits::default().max_queued, value_name = "N")]
+    max_queued: usize,
+    /// Agents kept started for coming calls; 0 turns that off
+    #[arg(long, default_value_t = Limits::default().max_spares, value_name = "N")]
+    spares: usize,
+    /// How long a spare agent waits before it is replaced
+    #[arg(long, default_value = "5m", value_parser = humantime::parse_duration, value_name = "T")]
+    spare_lifetime: Duration,
+    /// Copy what plugins print to standard error; it may hold prompts
+    #[arg(long)]
+    plugin_output: bool,
+}
+
+impl Command {
+    pub(super) async fn run(self, home: &Home) -> Outcome {
+        let options = Options {
+            limits: Limits {
+                timeout: self.timeout,
+                max_agents: self.max_agents.get(),
+                max_queued: self.max_queued,
+                max_spares: self.spares,
+                spare_lifetime: self.spare_lifetime,
+            },
+            plugin_output: self.plugin_output.then(copy_to_stderr),
+            ..Options::default()
+        };
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut stop = std::pin::pin!(async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+        });
+        let server = tokio::select! {
+            server = Server::start(home, self.listen, options) => server?,
+            () = &mut stop => return Ok(()),
+        };
+        output::line(format_args!("ready http://{}", server.address()?))?;
+        Ok(server.run(stop).await?)
+    }
+}
+
+pub(super) fn copy_to_stderr() -> OutputSink {
+    Arc::new(|bytes| {
+        let text = output::escaped(&String::from_utf8_lossy(bytes), &['\n', '\t']);
+        let _ = std::io::stderr().write_all(text.as_bytes());
+    })
+}

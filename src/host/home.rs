@@ -1,0 +1,108 @@
+//! The home folder: all that one operator has stored.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::net::SocketAddr;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use crate::invocation::Error;
+use crate::plugins::{self, Store};
+use crate::settings::Settings;
+
+const TOKEN: &str = "token";
+/// Locked by the running host, and holds its address.
+const SERVE_LOCK: &str = "serve.lock";
+
+/// A home folder.
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// Opens the folder at `path`, creating it for this user alone if there is none.
+    pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
+        let home = Self(std::path::absolute(path)?);
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&home.0);
+        made.map_err(|error| home.about("", error))?;
+        Ok(home)
+    }
+
+    /// The profiles and the default.
+    pub fn settings(&self) -> Result<Settings, Error> {
+        Settings::open(&self.0.join("settings.db"))
+    }
+
+    /// The installed plugins.
+    pub fn plugins(&self) -> Result<Store, plugins::Error> {
+        Store::open(&self.0.join("plugins"))
+    }
+
+    /// The secret that authenticated requests carry. It is made at first use.
+    pub fn token(&self) -> io::Result<String> {
+        let _turn = self.turn()?;
+        let read_or_make = || {
+            let mut file = self.private_file(TOKEN)?;
+            let stored = io::read_to_string(&file)?;
+            if !stored.trim().is_empty() {
+                return Ok(stored.trim().to_owned());
+            }
+            let mut secret = [0; 32];
+            getrandom::fill(&mut secret)?;
+            let token = hex::encode(secret);
+            file.write_all(format!("{token}\n").as_bytes()).map(|()| token)
+        };
+        read_or_make().map_err(|error| self.about(TOKEN, error))
+    }
+
+    /// The address of the host that is running on this folder, if one is.
+    pub fn running_host(&self) -> io::Result<Option<SocketAddr>> {
+        let _turn = self.turn()?;
+        Ok(self.try_claim()?.err())
+    }
+
+    /// Becomes this folder's one running host, for as long as the returned file is open. `bind`
+    /// runs only if there is no other.
+    pub(super) fn claim(
+        &self,
+        bind: impl FnOnce() -> io::Result<std::net::TcpListener>,
+    ) -> io::Result<(File, std::net::TcpListener)> {
+        let _turn = self.turn()?;
+        let mut lock = self.try_claim()?.map_err(|address| {
+            self.about("", format_args!("a host is already running on this home, at {address}"))
+        })?;
+        let listener = bind()?;
+        lock.set_len(0)?;
+        write!(lock, "{}", listener.local_addr()?)?;
+        Ok((lock, listener))
+    }
+
+    /// The lock, or else the address of the host that holds it.
+    fn try_claim(&self) -> io::Result<Result<File, SocketAddr>> {
+        let attempt = || {
+            let file = self.private_file(SERVE_LOCK)?;
+            match file.try_lock() {
+                Ok(()) => Ok(Ok(file)),
+                Err(TryLockError::WouldBlock) => {
+                    let address = fs::read_to_string(self.0.join(SERVE_LOCK))?;
+                    address.parse().map(Err).map_err(io::Error::other)
+                }
+                Err(TryLockError::Error(error)) => Err(error),
+            }
+        };
+        attempt().map_err(|error| self.about(SERVE_LOCK, error))
+    }
+
+    /// Makes other processes wait, so that none reads a token or an address that is half written.
+    fn turn(&self) -> io::Result<File> {
+        let folder = File::open(&self.0).and_then(|folder| folder.lock().map(|()| folder));
+        folder.map_err(|error| self.about("", error))
+    }
+
+    fn private_file(&self, name: &str) -> io::Result<File> {
+        OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(self.0.join(name))
+    }
+
+    fn about(&self, name: &str, cause: impl std::fmt::Display) -> io::Error {
+        io::Error::other(format!("{}: {cause}", self.0.join(name).display()))
+    }
+}

@@ -1,0 +1,105 @@
+//! Relays HTTP requests to plugins' webhooks.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::{Body, HttpBody, to_bytes};
+use axum::extract::{Path, Request, State};
+use axum::response::Response;
+use axum::routing::get;
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+
+use super::guard::{Refusal, Token};
+use super::server::Shared;
+use crate::plugins::pb::{WebhookRequest, WebhookResponse};
+use crate::plugins::{Error, Trigger};
+
+/// Headers that belong to one connection, and cookies, which all servers on loopback share.
+const NOT_RELAYED: [&str; 10] = [
+    "connection",
+    "content-length",
+    "cookie",
+    "keep-alive",
+    "proxy-authorization",
+    "set-cookie",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
+
+pub(super) fn routes() -> Router<Arc<Shared>> {
+    Router::new().route("/api/plugins/{id}/webhooks/{key}", get(relay).post(relay))
+}
+
+async fn relay(
+    State(shared): State<Arc<Shared>>,
+    Path((id, webhook_key)): Path<(String, String)>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let (request, body) = request.into_parts();
+    let endpoint = shared.host.endpoint(&id).await.map_err(|error| match error {
+        // The cause may show the plugin's output, and this caller is not authenticated yet.
+        Error::NotRunning { id, .. } => {
+            Error::NotRunning { id, cause: "see `utility-host plugin list`".into() }
+        }
+        other => other,
+    })?;
+    let webhook = endpoint.manifest().webhook(&webhook_key)?;
+    if webhook.authenticated {
+        shared.token.require(&request.headers)?;
+    }
+    let query = request.uri.query().unwrap_or_default();
+    if shared.token.appears_in(query) {
+        let message = "the token belongs in the Authorization header, not in the query";
+        return Err(Refusal(StatusCode::BAD_REQUEST, message.into()));
+    }
+
+    let limit = webhook.max_body_bytes;
+    if body.size_hint().lower() > limit as u64 {
+        return Err(Error::TooLarge(limit).into());
+    }
+    let hook = WebhookRequest {
+        webhook_key,
+        method: request.method.to_string(),
+        path: String::new(),
+        query: query.into(),
+        headers: headers_for_plugin(&request.headers, &shared.token),
+        body: to_bytes(body, limit).await.map_err(|_| Error::TooLarge(limit))?,
+    };
+    response(shared.host.deliver_to(&endpoint, Trigger::Webhook(hook)).await?)
+}
+
+/// Names are spelled as Go spells them, since Go plugins look up `Content-Type` in a plain map.
+fn headers_for_plugin(headers: &HeaderMap, token: &Token) -> HashMap<String, String> {
+    let mut relayed = HashMap::new();
+    for name in headers.keys().filter(|name| !NOT_RELAYED.contains(&name.as_str())) {
+        let values =
+            headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let value = values.collect::<Vec<_>>().join(", ");
+        if !token.appears_in(&value) {
+            let words = name.as_str().split_inclusive('-');
+            relayed
+                .insert(words.map(|word| word[..1].to_uppercase() + &word[1..]).collect(), value);
+        }
+    }
+    relayed
+}
+
+fn response(reply: WebhookResponse) -> Result<Response, Refusal> {
+    let bad = |what: String| Refusal(StatusCode::BAD_GATEWAY, format!("the plugin sent {what}"));
+    let status = u16::try_from(reply.status).ok().filter(|status| (200..600).contains(status));
+    let status = status.ok_or_else(|| bad(format!("the status {}", reply.status)))?;
+    // With no declared type a browser would guess, and an answer could become a page.
+    let mut response =
+        Response::builder().status(status).header("x-content-type-options", "nosniff");
+    for (name, value) in reply.headers {
+        let parsed = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value).ok());
+        let (name, value) = parsed.ok_or_else(|| bad(format!("an invalid header {name:?}")))?;
+        if !NOT_RELAYED.contains(&name.as_str()) {
+            response = response.header(name, value);
+        }
+    }
+    response.body(Body::from(reply.body)).map_err(|error| bad(error.to_string()))
+}
