@@ -1,1 +1,6 @@
 //! Shared parts of the test suite.
+
+pub mod gallery;
+pub mod recorder;
+pub mod rig;
+pub mod rpc;

@@ -1,0 +1,207 @@
+//! Ports that act out a [`Situation`] and record every call (R17).
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use async_trait::async_trait;
+use tokio::sync::oneshot;
+use utility_host::invocation::{
+    Agent, Caller, DefaultSource, Dependencies, Error, Invoker, Late, Profile, ProfileId,
+    ProfileSource, Runner, UtilityAgentOptions,
+};
+use utility_host::spec::{Mishap, Port, PortCall, Situation, Standing, Trouble};
+use utility_host::wire::{Config, Host};
+
+use crate::gallery::Wiring;
+
+/// The name of the plugin that makes the calls.
+pub const CALLER: &str = "notes";
+
+/// All three ports, and a plugin's configuration. Clones share their state.
+#[derive(Clone, Default)]
+pub struct Recorder(Arc<Mutex<State>>);
+
+/// What the ports answer, and what they have seen.
+#[derive(Default)]
+pub struct State {
+    /// The operator's default.
+    pub default: Option<String>,
+    /// The profiles by ID.
+    pub profiles: BTreeMap<String, Standing>,
+    /// What goes wrong in each call.
+    pub mishap: Option<Mishap>,
+    /// The plugin's configuration.
+    pub config: Config,
+    /// Makes reading the configuration fail.
+    pub config_trouble: Option<Trouble>,
+    /// The runner's text. `None` gives each run a text of its own.
+    pub answer: Option<String>,
+    /// What has happened since the last [`Recorder::take`].
+    pub record: Record,
+    hold: Option<(Port, oneshot::Receiver<()>)>,
+}
+
+/// What the ports have seen.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Record {
+    /// Every port call, in order.
+    pub calls: Vec<PortCall>,
+    /// The text of each run that finished.
+    pub answers: Vec<String>,
+    /// How often the plugin's configuration was read.
+    pub config_reads: usize,
+}
+
+impl Recorder {
+    /// Ports in the state that `situation` describes.
+    pub fn new(situation: &Situation) -> Self {
+        let recorder = Self::default();
+        recorder.stage(situation);
+        recorder
+    }
+
+    /// Takes the default, the profiles and the mishap from `situation`.
+    pub fn stage(&self, situation: &Situation) {
+        let mut state = self.state();
+        state.default = situation.default.clone();
+        state.profiles = situation.profiles.clone();
+        state.mishap = situation.mishap;
+    }
+
+    /// The state, to read or change.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap()
+    }
+
+    /// The record so far, which starts afresh.
+    pub fn take(&self) -> Record {
+        std::mem::take(&mut self.state().record)
+    }
+
+    /// Makes the next call to `port` wait until the result is dropped. The result is closed once
+    /// that call has been abandoned.
+    pub fn hold(&self, port: Port) -> oneshot::Sender<()> {
+        let (release, released) = oneshot::channel();
+        self.state().hold = Some((port, released));
+        release
+    }
+
+    /// These ports as one set.
+    pub fn dependencies(&self) -> Dependencies {
+        let ports = Arc::new(self.clone());
+        Dependencies { default: ports.clone(), profiles: ports.clone(), runner: ports }
+    }
+
+    /// A plugin's start on the real core, permitted and wired as `situation` says.
+    pub fn wiring(&self, situation: &Situation) -> Wiring {
+        let caller = Caller { name: CALLER.into(), agent_invoke: situation.permitted };
+        let dependencies = Late::default();
+        if situation.wired {
+            dependencies.set(self.dependencies());
+        }
+        let invoker = Invoker::new(caller.clone(), dependencies.clone());
+        Wiring { caller, dependencies, host: Arc::new(CoreHost(invoker, self.clone())) }
+    }
+
+    async fn enter(&self, port: Port, call: PortCall) {
+        self.state().record.calls.push(call);
+        let hold = self.state().hold.take_if(|(held, _)| *held == port);
+        if let Some((_, released)) = hold {
+            let _ = released.await;
+        }
+    }
+
+    fn trouble(&self, port: Port) -> Result<(), Error> {
+        match self.state().mishap {
+            Some(Mishap::At(at, trouble)) if at == port => Err(error_for(trouble)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The error that a port gives in this trouble.
+pub fn error_for(trouble: Trouble) -> Error {
+    match trouble {
+        Trouble::Cancelled => Error::cancelled(),
+        Trouble::Deadline => Error::deadline_exceeded(),
+        Trouble::Storage => Error::storage("the disk is gone"),
+        Trouble::Agent => Error::runner("the agent exited"),
+        Trouble::Exhausted => Error::queue_full(),
+    }
+}
+
+/// A profile with this standing. A deleted one is `None`.
+pub fn profile_with(id: &ProfileId, standing: Standing) -> Option<Profile> {
+    (standing != Standing::Deleted).then(|| Profile {
+        enabled: standing != Standing::Disabled,
+        workspace: (standing == Standing::InWorkspace).then(|| "workspace".into()),
+        cli_passthrough: standing == Standing::CliPassthrough,
+        inference_capable: standing != Standing::NoInference,
+        ..Profile::new(id.clone(), Agent::default())
+    })
+}
+
+#[async_trait]
+impl DefaultSource for Recorder {
+    async fn default_profile(&self) -> Result<Option<ProfileId>, Error> {
+        self.enter(Port::Default, PortCall::ReadDefault).await;
+        self.trouble(Port::Default)?;
+        Ok(self.state().default.clone().and_then(ProfileId::new))
+    }
+}
+
+#[async_trait]
+impl ProfileSource for Recorder {
+    async fn profile(&self, id: &ProfileId) -> Result<Option<Profile>, Error> {
+        self.enter(Port::Profiles, PortCall::LookUp(id.as_str().into())).await;
+        self.trouble(Port::Profiles)?;
+        Ok(self.state().profiles.get(id.as_str()).and_then(|standing| profile_with(id, *standing)))
+    }
+}
+
+#[async_trait]
+impl Runner for Recorder {
+    async fn run(&self, caller: &str, id: &ProfileId, prompt: &str) -> Result<String, Error> {
+        assert_eq!(caller, CALLER);
+        let call = PortCall::Run { profile: id.as_str().into(), prompt: prompt.into() };
+        self.enter(Port::Runner, call).await;
+        if prompt.is_empty() {
+            return Err(Error::empty_prompt());
+        }
+        self.trouble(Port::Runner)?;
+
+        let mut state = self.state();
+        match state.mishap {
+            Some(Mishap::BeforeDispatch(Standing::Deleted)) => Err(Error::profile_not_found(id)),
+            Some(Mishap::BeforeDispatch(standing)) if standing != Standing::Eligible => {
+                Err(Error::profile_ineligible(id))
+            }
+            _ => {
+                let own = || format!("answer {} of {}.", state.record.answers.len(), id.as_str());
+                let text = state.answer.clone().unwrap_or_else(own);
+                state.record.answers.push(text.clone());
+                Ok(text)
+            }
+        }
+    }
+}
+
+/// The real core as a [`Host`], with the recorder's configuration.
+struct CoreHost(Invoker, Recorder);
+
+#[async_trait]
+impl Host for CoreHost {
+    async fn invoke_utility_agent(
+        &self,
+        prompt: &str,
+        options: &[UtilityAgentOptions],
+    ) -> Result<String, Error> {
+        self.0.invoke(prompt, options, |_| ()).await
+    }
+
+    async fn get_config(&self) -> Result<Config, Error> {
+        let mut state = self.1.state();
+        state.record.config_reads += 1;
+        state.config_trouble.map_or_else(|| Ok(state.config.clone()), |t| Err(error_for(t)))
+    }
+}
