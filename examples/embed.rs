@@ -1,8 +1,5 @@
-//! Embeds the host as a library. Give it the command of any ACP agent:
-//!
-//! ```sh
-//! cargo build && cargo run --example embed -- "$PWD/target/debug/utility-host" scripted-agent
-//! ```
+//! Embeds the host as a library. Its arguments are the command of any ACP agent, such as
+//! `utility-host scripted-agent`.
 
 use utility_host::host::{Home, LocalHost, Options};
 use utility_host::invocation::{Agent, Profile, ProfileId};

@@ -70,21 +70,30 @@ impl Group {
     pub async fn end(self, mut child: Child) {
         self.signal(Signal::TERM);
         let _ = tokio::time::timeout(GRACE, child.wait()).await;
-        self.signal(Signal::KILL);
+        self.kill();
         let _ = child.kill().await;
+    }
+
+    fn kill(&self) {
+        // The folder goes first, since SIGKILL takes the guard too.
+        self.remove_folder();
+        self.signal(Signal::KILL);
     }
 
     fn signal(&self, signal: Signal) {
         // It fails only if no process is left.
         let _ = kill_process_group(self.id, signal);
     }
+
+    fn remove_folder(&self) {
+        let _ = std::fs::remove_dir_all(&self.folder);
+    }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        self.signal(Signal::KILL);
-        // Most folders are still empty, and that takes one system call.
-        let _ =
-            std::fs::remove_dir(&self.folder).or_else(|_| std::fs::remove_dir_all(&self.folder));
+        self.kill();
+        // A member may have written to it until its last instant.
+        self.remove_folder();
     }
 }
