@@ -1,5 +1,7 @@
 //! Shared parts of the test suite.
 
+#[cfg(feature = "full")]
+pub mod e2e;
 pub mod gallery;
 pub mod recorder;
 pub mod rig;
