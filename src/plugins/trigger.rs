@@ -6,7 +6,7 @@ use super::pb::plugin_client::PluginClient;
 use super::pb::{Event, PluginActionRequest, WebhookRequest, WebhookResponse};
 use super::{Error, Manifest};
 use crate::transport::Channel;
-use crate::wire::MAX_MESSAGE_BYTES;
+use crate::wire::{MAX_MESSAGE_BYTES, Unary, unary};
 
 /// Something for a plugin to handle. It is a protobuf `oneof`, so that it can travel to a host.
 #[derive(Clone, PartialEq, prost::Oneof)]
@@ -73,12 +73,12 @@ impl Trigger {
 #[derive(Clone)]
 pub struct Endpoint {
     manifest: Arc<Manifest>,
-    client: PluginClient<Channel>,
+    client: PluginClient<Unary>,
 }
 
 impl Endpoint {
     pub(super) fn new(manifest: Arc<Manifest>, channel: Channel) -> Self {
-        let client = PluginClient::new(channel).max_decoding_message_size(MAX_MESSAGE_BYTES);
+        let client = PluginClient::new(unary(channel)).max_decoding_message_size(MAX_MESSAGE_BYTES);
         Self { manifest, client }
     }
 

@@ -5,13 +5,19 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::{Request, Response};
+use http_body_util::BodyExt;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio_stream::StreamExt;
+use tonic::Status;
+use tonic::body::Body;
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
+use tower::ServiceExt;
+use tower::util::BoxCloneSyncService;
 
 use super::http2::serve_listener;
 use super::pb::grpc_broker_client::GrpcBrokerClient;
@@ -93,19 +99,34 @@ async fn announce(channel: Channel, address: PathBuf) {
         address: address.display().to_string(),
     });
     let stream = announcement.chain(tokio_stream::pending());
-    if let Ok(reply) = GrpcBrokerClient::new(channel).start_stream(stream).await {
+    if let Ok(reply) = GrpcBrokerClient::new(without_details(channel)).start_stream(stream).await {
         let mut from_plugin = reply.into_inner();
         while let Ok(Some(_)) = from_plugin.message().await {}
     }
 }
 
 async fn drain_output(channel: Channel, on_output: impl Fn(&[u8])) {
-    if let Ok(reply) = GrpcStdioClient::new(channel).stream_stdio(Empty {}).await {
+    if let Ok(reply) = GrpcStdioClient::new(without_details(channel)).stream_stdio(Empty {}).await {
         let mut output = reply.into_inner();
         while let Ok(Some(printed)) = output.message().await {
             on_output(&printed.data);
         }
     }
+}
+
+/// go-plugin's own calls have no use for status details, and tonic panics on malformed ones.
+fn without_details(channel: Channel) -> BoxCloneSyncService<Request<Body>, Response<Body>, Status> {
+    BoxCloneSyncService::new(channel.map_response(|mut response: Response<Body>| {
+        response.headers_mut().remove(Status::GRPC_STATUS_DETAILS);
+        response.map(|body| {
+            Body::new(body.map_frame(|mut frame| {
+                frame
+                    .trailers_mut()
+                    .and_then(|trailers| trailers.remove(Status::GRPC_STATUS_DETAILS));
+                frame
+            }))
+        })
+    }))
 }
 
 /// A host's connection with one plugin. Dropping it stops serving that plugin.
@@ -123,7 +144,7 @@ impl Link {
     /// Asks whether the plugin is serving.
     pub async fn check_health(&self) -> io::Result<()> {
         let service = HEALTH_SERVICE.into();
-        let mut client = HealthClient::new(self.channel());
+        let mut client = HealthClient::new(without_details(self.channel()));
         let cause = match client.check(HealthCheckRequest { service }).await {
             Ok(reply) if reply.get_ref().status() == ServingStatus::Serving => return Ok(()),
             Ok(reply) => reply.get_ref().status().as_str_name().to_owned(),
@@ -135,6 +156,6 @@ impl Link {
     /// Asks the plugin to exit.
     pub async fn request_shutdown(&self) {
         // A Go plugin closes the connection in place of a reply.
-        let _ = GrpcControllerClient::new(self.channel()).shutdown(Empty {}).await;
+        let _ = GrpcControllerClient::new(without_details(self.channel())).shutdown(Empty {}).await;
     }
 }

@@ -3,18 +3,15 @@
 use async_trait::async_trait;
 use http::{Request, Response};
 use tonic::body::Body;
-use tower::util::BoxCloneSyncService;
-use tower::{BoxError, Service, ServiceExt};
+use tower::{BoxError, Service};
 
 use super::pb::{self, host_client};
-use super::{Config, Host, MAX_MESSAGE_BYTES, deadline, from_struct};
+use super::{Config, Host, MAX_MESSAGE_BYTES, Unary, deadline, from_struct, unary};
 use crate::invocation::{Error, Selection, UtilityAgentOptions};
-
-type Connection = BoxCloneSyncService<Request<Body>, Response<Body>, tonic::Status>;
 
 /// A host at the far end of a gRPC connection.
 #[derive(Clone)]
-pub struct HostClient(host_client::HostClient<Connection>);
+pub struct HostClient(host_client::HostClient<Unary>);
 
 impl HostClient {
     /// Speaks to the host behind any HTTP/2 service.
@@ -24,8 +21,7 @@ impl HostClient {
         S::Error: Into<BoxError>,
         S::Future: Send,
     {
-        let connection = connection.map_err(|error| tonic::Status::from_error(error.into()));
-        let client = host_client::HostClient::new(Connection::new(connection));
+        let client = host_client::HostClient::new(unary(connection));
         Self(client.max_decoding_message_size(MAX_MESSAGE_BYTES))
     }
 }
