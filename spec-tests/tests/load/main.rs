@@ -1,0 +1,43 @@
+//! Spare agents, limits, and how the host holds up under load and faults.
+
+mod database;
+mod kills;
+mod queue;
+mod soak;
+mod spares;
+mod unruly;
+
+use spec_tests::e2e::Scratch;
+
+const HOST: &str = env!("CARGO_BIN_EXE_host-under-test");
+const NOTES: &str = env!("CARGO_BIN_EXE_notes-under-test");
+
+/// A home with the example plugin under each of `ids`.
+fn home_with_notes(ids: &[&str]) -> Scratch {
+    let scratch = Scratch::new(HOST);
+    for id in ids {
+        install_notes(&scratch, id, "");
+    }
+    scratch
+}
+
+/// Installs the example plugin as `id`, behind a shell script that first runs `before`.
+fn install_notes(scratch: &Scratch, id: &str, before: &str) {
+    let manifest = include_str!("../../../examples/notes.yaml");
+    scratch
+        .write(&format!("{id}/manifest.yaml"), manifest.replace("id: notes", &format!("id: {id}")));
+    scratch.script(&format!("{id}/notes"), &format!("{before}\nexec {NOTES:?}"));
+    scratch.run(&format!("plugin install {id}")).ok();
+}
+
+/// Adds a profile whose agent is a shell script. `$agent` there starts a scripted agent that
+/// answers `from ID` and records its prompts.
+fn shell_profile(scratch: &Scratch, id: &str, body: &str) {
+    let records = scratch.path("records");
+    let agent = format!(
+        "export SCRIPTED_AGENT_LABEL={id} SCRIPTED_AGENT_REPLY='from {id}' \
+         SCRIPTED_AGENT_RECORD={records:?}\nagent='utility-host scripted-agent'\n{body}"
+    );
+    let script = scratch.script(&format!("agent-{id}"), &agent);
+    scratch.run_with(&format!("profile add {id} --"), &[&script]).ok();
+}

@@ -1,0 +1,211 @@
+//! Spare agents, and their races with the operator.
+
+use spec_tests::e2e::{Reply, Scratch, Serving, Signal, eventually, is_alive, signal, wait_until};
+
+use super::{home_with_notes, shell_profile};
+
+fn agents(scratch: &Scratch) -> Vec<u32> {
+    let processes = scratch.processes().into_iter();
+    processes
+        .filter(|(_, line)| line.starts_with("utility-host scripted-agent"))
+        .map(|p| p.0)
+        .collect()
+}
+
+fn only_agent(scratch: &Scratch) -> u32 {
+    eventually("exactly one agent", || <[u32; 1]>::try_from(agents(scratch)).ok())[0]
+}
+
+fn summarize(host: &Serving) -> Reply {
+    host.webhook("notes", "summarize").send("notes")
+}
+
+/// The label and process of the one agent that has had a prompt.
+fn served_by(scratch: &Scratch) -> (String, u32) {
+    let [record] = scratch.take_records().try_into().expect("exactly one prompt");
+    (record.label, record.pid)
+}
+
+fn serve_with_default(options: &str) -> (Scratch, Serving) {
+    let scratch = home_with_notes(&["notes"]);
+    scratch.profile("a");
+    scratch.run("default set a").ok();
+    let host = scratch.serve(options);
+    (scratch, host)
+}
+
+#[test]
+fn ac_12_a_spare_serves_one_prompt_and_is_replaced() {
+    let (scratch, host) = serve_with_default("");
+    for _ in 0..3 {
+        let spare = only_agent(&scratch);
+        assert_eq!(summarize(&host).ok(), "from a");
+        assert_eq!(served_by(&scratch), ("a".into(), spare));
+        wait_until("the used agent to end", || !is_alive(spare));
+    }
+    host.stop();
+    scratch.assert_nothing_left();
+}
+
+#[test]
+fn ac_02_r09_a_spare_never_serves_after_its_profile_was_touched() {
+    let (scratch, host) = serve_with_default("");
+    let changes: [&dyn Fn(); 3] = [
+        &|| scratch.profile_with("a", "--replace --env EDITED=1", ""),
+        &|| {
+            scratch.run("profile disable a").ok();
+            scratch.run("profile enable a").ok();
+        },
+        &|| {
+            scratch.run("profile remove a").ok();
+            scratch.profile_with("a", "--env EDITED=1", "");
+        },
+    ];
+    for change in changes {
+        let stale = only_agent(&scratch);
+        change();
+        assert_eq!(summarize(&host).ok(), "from a");
+        let (_, pid) = served_by(&scratch);
+        assert_ne!(pid, stale);
+        wait_until("both agents to end", || !is_alive(stale) && !is_alive(pid));
+    }
+}
+
+#[test]
+fn ac_05_ac_08_a_spare_does_not_stand_in_for_the_settings() {
+    let (scratch, host) = serve_with_default("");
+    scratch.profile("b");
+    only_agent(&scratch);
+    scratch.run("default set b").ok();
+    assert_eq!(summarize(&host).ok(), "from b");
+    scratch.run("profile disable b").ok();
+    summarize(&host).refused(503, "is not eligible");
+    assert_eq!(scratch.ran(), ["b"]);
+    wait_until("b's spare to end", || {
+        !scratch.processes().iter().any(|(_, line)| line.contains("--label b"))
+    });
+}
+
+#[test]
+fn ac_04_r09_a_disable_while_the_agent_starts_stops_the_prompt() {
+    for options in ["--spares 0", "--spares 1"] {
+        let scratch = home_with_notes(&["notes"]);
+        let (waiting, go) = (scratch.path("waiting"), scratch.path("go"));
+        let start =
+            format!("touch {waiting:?}; until [ -e {go:?} ]; do sleep 0.01; done; exec $agent");
+        shell_profile(&scratch, "slow", &start);
+        scratch.run("plugin config notes set agent_profile=slow").ok();
+        let host = scratch.serve(options);
+
+        let call = host.webhook("notes", "summarize").begin("notes");
+        wait_until("the agent to be starting", || waiting.exists());
+        scratch.run("profile disable slow").ok();
+        scratch.write("go", "");
+        Reply::read(call)
+            .refused(503, r#"FailedPrecondition: agent profile "slow" is not eligible"#);
+        assert_eq!(scratch.ran(), [""; 0]);
+    }
+}
+
+#[test]
+fn ac_07_r09_a_dead_or_frozen_spare_is_replaced_under_the_same_profile() {
+    for (wrapper, harm) in [
+        ("exec $agent", Signal::KILL),
+        ("exec $agent", Signal::STOP),
+        // The wrapper outlives the agent, and keeps both pipes open.
+        ("$agent; exec sleep 600", Signal::KILL),
+    ] {
+        let scratch = home_with_notes(&["notes"]);
+        shell_profile(&scratch, "a", wrapper);
+        scratch.run("default set a").ok();
+        let host = scratch.serve("");
+        // A first call, so that the spare to be harmed is one that the host has seen work.
+        assert_eq!(summarize(&host).ok(), "from a");
+        let (_, first) = served_by(&scratch);
+        wait_until("the used agent to end", || !is_alive(first));
+        let spare = only_agent(&scratch);
+        wait_until("the spare to have its session", || has_answered_twice(spare));
+
+        signal(spare, harm);
+        assert_eq!(summarize(&host).ok(), "from a");
+        assert_ne!(served_by(&scratch).1, spare);
+    }
+}
+
+/// The scripted agent answers `initialize` and `session/new` with one write each.
+fn has_answered_twice(pid: u32) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/io")).unwrap().lines().any(|line| {
+        line.strip_prefix("syscw: ").is_some_and(|writes| writes.parse::<u32>().unwrap() >= 2)
+    })
+}
+
+#[test]
+fn ac_07_a_prompt_that_kills_its_spare_is_not_sent_again() {
+    let (scratch, host) = serve_with_default("");
+    scratch.profile_with("a", "--replace", "--fail crash");
+    for _ in 0..3 {
+        summarize(&host).refused(503, "it ended before it answered");
+        assert_eq!(scratch.ran(), ["a"]);
+    }
+}
+
+#[test]
+fn spares_are_bounded_and_the_oldest_goes() {
+    let scratch = home_with_notes(&["notes"]);
+    let host = scratch.serve("--spares 2");
+    for id in ["a", "b", "c", "d"] {
+        scratch.profile(id);
+        scratch.run(&format!("plugin config notes set agent_profile={id}")).ok();
+        assert_eq!(summarize(&host).ok(), format!("from {id}"));
+    }
+    wait_until("spares for c and d alone", || {
+        let lines = scratch.processes().into_iter().map(|(_, line)| line);
+        let mut labels: Vec<_> =
+            lines.filter_map(|line| line.split_once("--label ")?.1.chars().next()).collect();
+        labels.sort_unstable();
+        labels == ['c', 'd']
+    });
+}
+
+#[test]
+fn a_spare_expires_and_the_default_gets_another() {
+    let (scratch, _host) = serve_with_default("--spare-lifetime 500ms");
+    let first = only_agent(&scratch);
+    wait_until("another spare", || only_agent(&scratch) != first);
+    assert_eq!(scratch.ran(), [""; 0]);
+}
+
+#[test]
+fn with_spares_off_each_call_starts_exactly_one_agent() {
+    let scratch = home_with_notes(&["notes"]);
+    shell_profile(&scratch, "a", &format!("echo >> {:?}; exec $agent", scratch.path("starts")));
+    scratch.run("default set a").ok();
+    let host = scratch.serve("--spares 0");
+    for _ in 0..3 {
+        assert_eq!(summarize(&host).ok(), "from a");
+    }
+    host.stop();
+    assert_eq!(scratch.read("starts").len(), 3);
+}
+
+#[test]
+fn an_agent_that_cannot_start_is_not_started_again_and_again() {
+    let scratch = home_with_notes(&["notes"]);
+    shell_profile(&scratch, "broken", &format!("echo >> {:?}; exit 1", scratch.path("starts")));
+    scratch.profile("sound");
+    scratch.run("default set broken").ok();
+    scratch.run("plugin config notes set agent_profile=sound").ok();
+    let host = scratch.serve("");
+    wait_until("the first start", || !scratch.read("starts").is_empty());
+
+    // Only a round of tending ends an outdated spare, so each pass sees one go by.
+    for _ in 0..2 {
+        summarize(&host).ok();
+        let (_, used) = served_by(&scratch);
+        wait_until("the used agent to end", || !is_alive(used));
+        let spare = only_agent(&scratch);
+        scratch.run("profile enable sound").ok();
+        wait_until("a round of tending", || !is_alive(spare));
+    }
+    assert_eq!(scratch.read("starts").len(), 1);
+}
