@@ -2,6 +2,7 @@
 
 #[cfg(feature = "full")]
 pub mod e2e;
+pub mod fuzz;
 pub mod gallery;
 pub mod recorder;
 pub mod rig;
