@@ -36,6 +36,7 @@ mod matrix;
 mod model;
 mod page;
 mod races;
+mod replies;
 mod snapshots;
 #[cfg(feature = "full")]
 mod stores;
