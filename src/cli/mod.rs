@@ -124,7 +124,10 @@ fn block_on<T>(work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
 fn log_to_stderr(verbosity: u8) {
     let level =
         [Level::WARN, Level::INFO].get(usize::from(verbosity)).copied().unwrap_or(Level::DEBUG);
-    let lines = tracing_subscriber::fmt::layer().with_writer(io::stderr).with_target(false);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_ansi(false)
+        .with_target(false);
     let ours = Targets::new().with_target("utility_host", level);
     tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(ours).init();
 }
