@@ -56,8 +56,8 @@ pub struct Script {
     modes: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
-enum Fail {
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, Serialize, Deserialize)]
+pub(super) enum Fail {
     /// Reply with a JSON-RPC error
     Error,
     /// Exit with status 1
@@ -70,6 +70,15 @@ enum Fail {
     MaxTokens,
     /// Stop with `cancelled`
     Cancelled,
+}
+
+/// A line from the gate that replaces the script for one prompt.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Cue {
+    pub(super) reply: String,
+    pub(super) fail: Option<Fail>,
+    /// Keep the gate open, and give no answer, until the host cancels the prompt.
+    pub(super) stall: bool,
 }
 
 /// What the agent knew when a prompt arrived (R17).
@@ -103,8 +112,7 @@ pub fn run(script: &Script) -> io::Result<()> {
         mode: script.modes.first().cloned().unwrap_or_default(),
         ..Record::default()
     };
-    for line in io::stdin().lock().lines() {
-        let message: Value = serde_json::from_str(&line?)?;
+    while let Some(message) = receive()? {
         let (Some(id), Some(method)) = (message.get("id"), message["method"].as_str()) else {
             continue;
         };
@@ -138,8 +146,16 @@ impl Script {
             "session/prompt" => {
                 let blocks = params["prompt"].as_array().into_iter().flatten();
                 state.prompt = blocks.filter_map(|block| block["text"].as_str()).collect();
-                self.report(state)?;
-                self.complete(&state.prompt)?
+                match self.report(state)? {
+                    None => self.complete(&state.prompt)?,
+                    Some((Cue { stall: true, .. }, _gate)) => {
+                        while receive()?.is_some_and(|next| next["method"] != "session/cancel") {}
+                        Ok(json!({"stopReason": "cancelled"}))
+                    }
+                    Some((Cue { reply, fail, .. }, _)) => {
+                        Self { reply, fail, ..self.clone() }.complete(&state.prompt)?
+                    }
+                }
             }
             _ => Err((-32601, "Method not found")),
         })
@@ -168,9 +184,9 @@ impl Script {
         ])
     }
 
-    fn report(&self, state: &mut Record) -> io::Result<()> {
+    fn report(&self, state: &mut Record) -> io::Result<Option<(Cue, UnixStream)>> {
         if self.record.is_none() && self.gate.is_none() {
-            return Ok(());
+            return Ok(None);
         }
         let entries = std::fs::read_dir(&state.cwd).into_iter().flatten().flatten();
         state.cwd_entries = entries.map(|e| e.file_name().to_string_lossy().into()).collect();
@@ -180,12 +196,11 @@ impl Script {
             let mut file = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
             file.write_all(line.as_bytes())?;
         }
-        if let Some(path) = &self.gate {
-            let mut gate = UnixStream::connect(path)?;
-            gate.write_all(line.as_bytes())?;
-            BufReader::new(gate).skip_until(b'\n')?;
-        }
-        Ok(())
+        let Some(path) = &self.gate else { return Ok(None) };
+        let (mut gate, mut cue) = (UnixStream::connect(path)?, Vec::new());
+        gate.write_all(line.as_bytes())?;
+        BufReader::new(&gate).read_until(b'\n', &mut cue)?;
+        Ok(serde_json::from_slice(&cue).ok().map(|cue| (cue, gate)))
     }
 
     fn complete(&self, prompt: &str) -> io::Result<Reply> {
@@ -211,6 +226,10 @@ impl Script {
         };
         Ok(Ok(json!({"stopReason": stop_reason})))
     }
+}
+
+fn receive() -> io::Result<Option<Value>> {
+    io::stdin().lines().next().map(|line| Ok(serde_json::from_str(&line?)?)).transpose()
 }
 
 fn send(message: &Value) -> io::Result<()> {

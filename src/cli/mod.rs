@@ -1,5 +1,7 @@
 //! The command line: arguments and terminal output only.
 
+mod audit;
+mod audit_output;
 mod config;
 mod form;
 mod input;
@@ -48,6 +50,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check a host or a plugin against the contract; by default, the reference host
+    #[command(after_help = audit::AFTER_HELP)]
+    Audit(Box<audit::Command>),
     /// Manage agent profiles
     #[command(
         subcommand,
@@ -99,6 +104,7 @@ fn run(Arguments { home, verbose, command }: Arguments) -> Outcome<ExitCode> {
     };
     log_to_stderr(verbose.saturating_add(matches!(command, Command::Serve(_)).into()));
     match command {
+        Command::Audit(command) => return Ok(command.run()),
         Command::Profile(command) => block_on(command.run(&home()?)),
         Command::Default(command) => block_on(command.run(&home()?)),
         Command::Invoke(command) => block_on(command.run(&home()?)),

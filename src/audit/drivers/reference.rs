@@ -1,0 +1,170 @@
+//! Drives the reference host, which runs in the driver's process.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+use walkdir::WalkDir;
+
+use super::Driven;
+use crate::audit::Error;
+use crate::audit::protocol::{Kind, Reply, Request, Store};
+use crate::host::{Home, LocalHost, Options, Trigger};
+use crate::invocation::{
+    self, Agent, DefaultSource, Dependencies, Late, Profile, ProfileId, ProfileSource,
+};
+use crate::plugins::{Changes, Context};
+use crate::sdk::raw::{GrpcService, HostService};
+
+/// Serves the driver protocol on standard input and output, for a host with these options.
+pub async fn serve(mut options: Options) -> Result<(), Error> {
+    let (meter, inner) = (Arc::<Meter>::default(), options.service.take());
+    let hooked = meter.clone();
+    options.service = Some(Arc::new(move |context: Context| {
+        *hooked.ports.lock().unwrap() = context.dependencies.clone();
+        match &inner {
+            Some(service) => service(context),
+            None => GrpcService::new(HostService::new(context.host)),
+        }
+    }));
+    super::serve(async |folder: &Path, agent: &Path| {
+        let home = Home::open(folder)?;
+        let host = LocalHost::open(&home, options.clone())?;
+        let (folder, agent) = (folder.into(), agent.to_string_lossy().into());
+        let name = json!({"name": "utility-host", "version": env!("CARGO_PKG_VERSION")});
+        Ok((Reference { folder, home, agent, options, host, meter }, name))
+    })
+    .await
+}
+
+struct Reference {
+    folder: PathBuf,
+    home: Home,
+    agent: String,
+    options: Options,
+    host: LocalHost,
+    meter: Arc<Meter>,
+}
+
+impl Driven for Reference {
+    async fn obey(&mut self, request: Request) -> Result<Reply, Error> {
+        let settings = self.host.settings();
+        let profile_id = |id: String| ProfileId::new(id).ok_or("an empty profile ID");
+        match request {
+            Request::Start { .. } => return Err("the host has started already".into()),
+            Request::AddProfile { name, kind, model, env } => {
+                let agent = Agent { command: vec![self.agent.clone()], env, model, mode: None };
+                settings.add_profile(&Profile {
+                    workspace: (kind == Kind::InWorkspace).then(|| "audit".into()),
+                    cli_passthrough: kind == Kind::CliPassthrough,
+                    inference_capable: kind != Kind::NoInference,
+                    ..Profile::new(profile_id(name.clone())?, agent)
+                })?;
+                return Ok(Reply::Ok(json!({"id": name})));
+            }
+            Request::SetEnabled { id, enabled } => {
+                settings.set_enabled(&profile_id(id)?, enabled)?
+            }
+            Request::DeleteProfile { id } => settings.remove_profile(&profile_id(id)?)?,
+            Request::SetDefault { id } => {
+                settings.set_default(id.and_then(ProfileId::new).as_ref())?
+            }
+            Request::Install { plugin, package } => {
+                self.home.plugins()?.install(&package)?;
+                self.host.reload_plugin(&plugin).await?;
+            }
+            Request::Configure { plugin, config } => {
+                let store = self.home.plugins()?;
+                let saved = store.config(&store.get(&plugin)?.manifest)?;
+                let mut changes: Changes = saved.keys().map(|name| (name.clone(), None)).collect();
+                changes.extend(config.into_iter().map(|(name, value)| (name, Some(value))));
+                store.save_config(&plugin, changes)?;
+                self.host.reload_plugin(&plugin).await?;
+            }
+            Request::Trigger { plugin, webhook, body } => {
+                self.host.deliver(&plugin, Trigger::webhook(&webhook, body.into()), None).await?;
+            }
+            Request::Mark { plugin, fields } => super::mark(&self.folder, &plugin, fields)?,
+            Request::Restart { wired } => {
+                self.host.shutdown().await;
+                self.host = LocalHost::unwired(&self.home, self.options.clone())?;
+                if wired {
+                    self.host.wire();
+                }
+                self.host.start_plugins().await?;
+            }
+            Request::Wire => self.host.wire(),
+            Request::Break { store: Store::Config, plugin, broken } => {
+                super::damage_config(&self.folder, &plugin, broken)?;
+            }
+            Request::Break { store, broken, .. } => {
+                let table = if store == Store::Default { "settings" } else { "profiles" };
+                let database = rusqlite::Connection::open(self.folder.join("settings.db"))?;
+                super::damage_table(&database, table, broken)?;
+            }
+            Request::Reads => return Ok(Reply::Ok(self.meter.read())),
+            Request::Census => {
+                // This host has no tasks, sessions or worktrees, so count all that it could keep.
+                let kept = WalkDir::new(&self.folder).into_iter().flatten();
+                let kept = kept.filter(|it| !it.file_name().to_string_lossy().contains(".db-"));
+                return Ok(Reply::Ok(json!({"files in the home folder": kept.count()})));
+            }
+            Request::Guide => {
+                return Ok(Reply::Ok(json!({"text": include_str!("../../../docs/migration.md")})));
+            }
+        }
+        Ok(Reply::Ok(Value::Null))
+    }
+
+    async fn stop(self) {
+        self.host.shutdown().await;
+    }
+}
+
+/// Counts the core's reads, by standing between it and its ports.
+#[derive(Default)]
+struct Meter {
+    ports: Mutex<Late<Dependencies>>,
+    /// The ports as they were last metered. A restarted host has others.
+    metered: Mutex<Option<Arc<Dependencies>>>,
+    default: AtomicU64,
+    profiles: AtomicU64,
+}
+
+impl Meter {
+    fn read(self: &Arc<Self>) -> Value {
+        let (late, mut metered) = (self.ports.lock().unwrap(), self.metered.lock().unwrap());
+        if let Some(ports) = late.get()
+            && !metered.as_ref().is_some_and(|metered| Arc::ptr_eq(metered, &ports))
+        {
+            let runner = ports.runner.clone();
+            let counted = Arc::new(Counted { meter: self.clone(), ports });
+            late.set(Dependencies { default: counted.clone(), profiles: counted, runner });
+            *metered = late.get();
+        }
+        json!({"default": self.default.load(Relaxed), "profiles": self.profiles.load(Relaxed)})
+    }
+}
+
+struct Counted {
+    meter: Arc<Meter>,
+    ports: Arc<Dependencies>,
+}
+
+#[async_trait]
+impl DefaultSource for Counted {
+    async fn default_profile(&self) -> Result<Option<ProfileId>, invocation::Error> {
+        self.meter.default.fetch_add(1, Relaxed);
+        self.ports.default.default_profile().await
+    }
+}
+
+#[async_trait]
+impl ProfileSource for Counted {
+    async fn profile(&self, id: &ProfileId) -> Result<Option<Profile>, invocation::Error> {
+        self.meter.profiles.fetch_add(1, Relaxed);
+        self.ports.profiles.profile(id).await
+    }
+}

@@ -1,0 +1,317 @@
+//! What an audit found, and the files that say so.
+
+mod baseline;
+mod html;
+mod junit;
+
+use std::fmt::{self, Display};
+use std::time::{Duration, SystemTime};
+
+pub use baseline::Baseline;
+use serde::{Deserialize, Serialize};
+
+use super::checks::Check;
+use crate::spec::{self, CRITERIA};
+
+/// The version of the JSON report.
+const VERSION: u32 = 1;
+const MAX_QUOTED_CHARS: usize = 200;
+
+/// What an audit hands over.
+pub struct Findings {
+    pub(super) subject: Subject,
+    pub(super) seed: Option<u32>,
+    pub(super) notes: Vec<String>,
+    pub(super) checks: Vec<Finding>,
+    /// By `--only`.
+    pub(super) left_out: Vec<&'static Check>,
+}
+
+/// A finished audit. Its fields are those of the JSON report, which `docs/audit.md` describes.
+#[derive(Serialize)]
+#[expect(missing_docs)]
+pub struct Report {
+    pub version: u32,
+    pub auditor: &'static str,
+    pub requirement: &'static str,
+    pub subject: Subject,
+    pub seed: Option<u32>,
+    pub started_at: String,
+    pub seconds: f64,
+    pub result: Outcome,
+    pub notes: Vec<String>,
+    pub stale_baseline: Vec<String>,
+    pub criteria: Vec<Criterion>,
+    pub checks: Vec<Finding>,
+    #[serde(skip)]
+    left_out: Vec<&'static Check>,
+}
+
+/// What was audited, in its own words.
+#[derive(Serialize)]
+#[expect(missing_docs)]
+pub struct Subject {
+    pub kind: &'static str,
+    pub name: String,
+    pub version: String,
+}
+
+/// The verdict on one criterion.
+#[derive(Serialize)]
+#[expect(missing_docs)]
+pub struct Criterion {
+    pub id: String,
+    pub number: u8,
+    pub title: &'static str,
+    pub text: &'static str,
+    pub verdict: Verdict,
+    pub summary: String,
+}
+
+/// What came of one check.
+#[derive(Serialize)]
+#[expect(missing_docs)]
+pub struct Finding {
+    pub id: &'static str,
+    pub criterion: u8,
+    pub title: &'static str,
+    pub status: Status,
+    pub evidence: &'static str,
+    /// Whether the baseline accepts its status.
+    pub known: bool,
+    /// Why it was skipped.
+    pub reason: Option<String>,
+    pub replay: Option<String>,
+    pub steps: Vec<Evidence>,
+    #[serde(skip)]
+    advisory: bool,
+}
+
+/// One step of a check. One that only sets the scene expects nothing.
+#[derive(Clone, Serialize)]
+#[expect(missing_docs)]
+pub struct Evidence {
+    pub action: String,
+    pub expected: Option<String>,
+    pub happened: Option<String>,
+    pub ok: bool,
+}
+
+/// How a check ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    /// It held.
+    Pass,
+    /// It did not, which breaks a criterion.
+    Fail,
+    /// It did not, which breaks none.
+    Advisory,
+    /// It could not be run.
+    Skipped,
+}
+
+/// How a criterion fared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Every check passed.
+    Pass,
+    /// One failed.
+    Fail,
+    /// All that were run passed, and some were not run.
+    Partial,
+    /// None was run.
+    Untested,
+}
+
+/// How the audit ended, once the baseline is allowed for. The value is the exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// Every check passed or matched the baseline.
+    Pass = 0,
+    /// A check failed, or the baseline is out of date.
+    Fail = 1,
+    /// A check could not be run.
+    Incomplete = 3,
+}
+
+macro_rules! display_in_lower_case {
+    ($($name:ident)*) => {$(
+        impl Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&format!("{self:?}").to_lowercase())
+            }
+        }
+    )*};
+}
+
+display_in_lower_case!(Status Verdict Outcome);
+
+impl Report {
+    /// Gives the verdicts on an audit that began at `started`.
+    pub fn new(findings: Findings, started: SystemTime) -> Self {
+        let Findings { subject, seed, notes, checks, left_out } = findings;
+        let criteria = CRITERIA.iter().filter_map(|it| Criterion::new(it, &checks, &left_out));
+        let mut report = Self {
+            version: VERSION,
+            auditor: concat!("utility-host ", env!("CARGO_PKG_VERSION")),
+            requirement: spec::REQUIREMENT,
+            subject,
+            seed,
+            started_at: humantime::format_rfc3339_seconds(started).to_string(),
+            seconds: started.elapsed().unwrap_or(Duration::ZERO).as_millis() as f64 / 1000.0,
+            result: Outcome::Pass,
+            notes,
+            stale_baseline: Vec::new(),
+            criteria: criteria.collect(),
+            checks,
+            left_out,
+        };
+        report.conclude();
+        report
+    }
+
+    fn conclude(&mut self) {
+        let any = |status| self.checks.iter().any(|it| it.counts_as(status) && !it.known);
+        self.result = if any(Status::Fail) || !self.stale_baseline.is_empty() {
+            Outcome::Fail
+        } else if any(Status::Skipped) {
+            Outcome::Incomplete
+        } else {
+            Outcome::Pass
+        };
+    }
+
+    /// The checks that count toward `criterion`.
+    pub fn checks_of(&self, criterion: &Criterion) -> impl Iterator<Item = &Finding> + use<'_> {
+        let number = criterion.number;
+        self.checks.iter().filter(move |check| check.criterion == number)
+    }
+
+    /// Such as `10 of 12 criteria pass, 2 partial`.
+    pub fn headline(&self) -> String {
+        let count = |verdict| self.criteria.iter().filter(|it| it.verdict == verdict).count();
+        let mut line = format!("{} of {} criteria pass", count(Verdict::Pass), self.criteria.len());
+        for verdict in [Verdict::Fail, Verdict::Partial, Verdict::Untested] {
+            if count(verdict) > 0 {
+                line += &format!(", {} {verdict}", count(verdict));
+            }
+        }
+        line
+    }
+
+    /// Such as `96 checks: 95 passed, 1 skipped`.
+    pub fn tally(&self) -> String {
+        let known = self.checks.iter().filter(|check| check.known).count();
+        let known = if known > 0 { format!("; the baseline accepts {known}") } else { "".into() };
+        format!("Checks: {}{known}", tally(&self.checks.iter().collect::<Vec<_>>(), 0))
+    }
+}
+
+impl Criterion {
+    /// `None` if no check of this audit bears on it.
+    fn new(criterion: &spec::Criterion, checks: &[Finding], left_out: &[&Check]) -> Option<Self> {
+        let spec::Criterion { number, title, text } = *criterion;
+        let checks: Vec<_> = checks.iter().filter(|it| it.criterion == number).collect();
+        let left_out: Vec<_> = left_out.iter().filter(|it| it.criterion == number).collect();
+        let any = |status| checks.iter().any(|it| it.counts_as(status));
+        let has_gaps = any(Status::Skipped) || left_out.iter().any(|check| !check.advisory);
+        let verdict = match (any(Status::Fail), any(Status::Pass), has_gaps) {
+            _ if checks.is_empty() && left_out.is_empty() => return None,
+            (true, ..) => Verdict::Fail,
+            (_, false, _) => Verdict::Untested,
+            (_, true, true) => Verdict::Partial,
+            (_, true, false) => Verdict::Pass,
+        };
+        let summary = tally(&checks, left_out.len());
+        Some(Self { id: criterion.identifier(), number, title, text, verdict, summary })
+    }
+}
+
+fn tally(checks: &[&Finding], left_out: usize) -> String {
+    let count = |status| checks.iter().filter(|check| check.status == status).count();
+    let counts = [
+        (count(Status::Pass), "passed"),
+        (count(Status::Fail), "failed"),
+        (count(Status::Advisory), "advisory"),
+        (count(Status::Skipped), "skipped"),
+        (left_out, "not selected"),
+    ];
+    let parts = counts.iter().filter(|(count, _)| *count > 0);
+    parts.map(|(count, what)| format!("{count} {what}")).collect::<Vec<_>>().join(", ")
+}
+
+impl Finding {
+    pub(super) fn new(check: &Check) -> Self {
+        Self {
+            id: check.id,
+            criterion: check.criterion,
+            title: check.title,
+            status: Status::Pass,
+            evidence: check.evidence(),
+            known: false,
+            reason: None,
+            replay: None,
+            steps: Vec::new(),
+            advisory: check.advisory,
+        }
+    }
+
+    pub(super) fn skip(&mut self, reason: String) {
+        (self.status, self.reason) = (Status::Skipped, Some(reason));
+    }
+
+    pub(super) fn miss(&mut self, replay: String) {
+        self.status = if self.advisory { Status::Advisory } else { Status::Fail };
+        self.replay = Some(replay);
+    }
+
+    /// An advisory check has no bearing on a verdict, however it ends.
+    fn counts_as(&self, status: Status) -> bool {
+        self.status == status && !self.advisory
+    }
+
+    /// The requirement, the steps, and how the last one went wrong, as lines of plain text.
+    pub fn account(&self) -> Vec<String> {
+        let criterion = spec::criterion(self.criterion);
+        let heading = if self.advisory { "Breaks no criterion. Nearest:" } else { "Requirement" };
+        let mut lines = vec![format!("{heading} {}: {}", criterion.id(), criterion.text)];
+        for (index, step) in self.steps.iter().enumerate() {
+            lines.push(format!("{:>2}. {}", index + 1, step.action));
+            if let (false, Some(expected), Some(happened)) =
+                (step.ok, &step.expected, &step.happened)
+            {
+                lines.push(format!("    expected: {expected}"));
+                lines.push(format!("    happened: {happened}"));
+            }
+        }
+        lines.extend(self.replay.iter().map(|command| format!("Replay: {command}")));
+        lines
+    }
+}
+
+impl Evidence {
+    pub(super) fn done(action: impl Display) -> Self {
+        Self { action: action.to_string(), expected: None, happened: None, ok: true }
+    }
+
+    pub(super) fn judged(
+        action: impl Display,
+        expected: impl Display,
+        happened: impl Display,
+        ok: bool,
+    ) -> Self {
+        let (expected, happened) = (Some(expected.to_string()), Some(happened.to_string()));
+        Self { action: action.to_string(), expected, happened, ok }
+    }
+}
+
+/// Text from the subject: in quotes, escaped and cut to a readable length.
+pub(super) fn quote(text: &str) -> String {
+    match text.char_indices().nth(MAX_QUOTED_CHARS) {
+        Some((end, _)) => format!("{:?}... ({} bytes)", &text[..end], text.len()),
+        None => format!("{text:?}"),
+    }
+}
