@@ -1,21 +1,19 @@
-//! An agent's process, from its start to the end of its group.
+//! A started agent: its session and its process together, and what its failures say.
 
-use std::io;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
-use tokio::runtime::Handle;
+use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::time::timeout;
-use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tokio_util::task::AbortOnDropHandle;
 
+use super::launcher::{Launcher, Parts, Process};
 use super::queue::Slot;
 use super::redact;
 use super::rpc::Failure;
 use super::session::Session;
 use crate::invocation::{Agent, Error};
-use crate::process::{Group, Tail, drain};
+use crate::process::{Tail, drain};
 
 /// How long a spare gets to show that it is alive, before a new agent takes its place.
 const PING_WAIT: Duration = Duration::from_millis(500);
@@ -34,13 +32,9 @@ impl ReadyAgent {
     pub(super) async fn start(
         definition: Agent,
         slot: Option<Arc<Slot>>,
-        endings: &TaskTracker,
+        launcher: &Launcher,
     ) -> Result<Self, Error> {
-        // Spawning blocks until the program is loaded, which would stall every other call.
-        let (agent, tracker) = (definition.clone(), endings.clone());
-        let spawned = endings.spawn_blocking(move || Process::spawn(&agent, slot, tracker)).await;
-        let mut process = spawned.map_err(Error::runner)?.map_err(Error::runner)?;
-
+        let mut process = launcher.launch(definition.clone(), slot).await.map_err(Error::runner)?;
         let Parts { group, child, .. } = process.parts();
         let pipes = (child.stdout.take(), child.stdin.take(), child.stderr.take());
         let (Some(output), Some(input), Some(stderr)) = pipes else {
@@ -108,53 +102,4 @@ async fn describe(child: &mut Child, failure: Failure) -> String {
         return format!("it ended before it answered ({status})");
     }
     failure.to_string()
-}
-
-/// Ends its group in the background when dropped, off the caller's path.
-struct Process {
-    parts: Option<Parts>,
-    endings: TaskTracker,
-    runtime: Handle,
-}
-
-struct Parts {
-    group: Group,
-    child: Child,
-    slot: Option<Arc<Slot>>,
-}
-
-impl Process {
-    fn spawn(agent: &Agent, slot: Option<Arc<Slot>>, endings: TaskTracker) -> io::Result<Self> {
-        let Some((program, arguments)) = agent.command.split_first() else {
-            return Err(io::Error::other("the profile has no command"));
-        };
-        // .12: an empty directory of its own, which no caller can choose.
-        let group = Group::new(&std::path::absolute(std::env::temp_dir())?)?;
-        let mut command = Command::new(program);
-        command.args(arguments).envs(&agent.env);
-        command.current_dir(group.folder()).env("PWD", group.folder());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let child = group
-            .spawn(&mut command)
-            .map_err(|error| io::Error::other(format!("cannot start {program:?}: {error}")))?;
-        Ok(Self { parts: Some(Parts { group, child, slot }), endings, runtime: Handle::current() })
-    }
-
-    fn parts(&mut self) -> &mut Parts {
-        self.parts.as_mut().expect("only `drop` takes the parts")
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        if let Some(Parts { group, child, slot }) = self.parts.take() {
-            let ending = async move {
-                // The reply goes out first.
-                tokio::task::yield_now().await;
-                group.end(child).await;
-                drop(slot);
-            };
-            self.endings.spawn_on(ending, &self.runtime);
-        }
-    }
 }

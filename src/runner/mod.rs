@@ -2,6 +2,7 @@
 
 mod agent;
 mod answer;
+mod launcher;
 mod queue;
 mod redact;
 mod rpc;
@@ -13,13 +14,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::time::timeout;
-use tokio_util::task::TaskTracker;
 
 use crate::invocation::{
     DefaultSource, Error, MAX_REQUEST_BYTES, ProfileId, ProfileSource, Reason, Runner,
 };
 use agent::ReadyAgent;
 pub use answer::MAX_ANSWER_BYTES;
+use launcher::Launcher;
 use queue::Queue;
 pub use session::Session;
 use spares::Spares;
@@ -61,19 +62,19 @@ pub struct AcpRunner {
     timeout: Duration,
     queue: Queue,
     spares: Spares,
-    endings: TaskTracker,
+    launcher: Launcher,
 }
 
 impl AcpRunner {
     /// A runner that looks profiles up in `profiles`.
     pub fn new(profiles: Arc<dyn ProfileSource>, limits: &Limits) -> Self {
-        let endings = TaskTracker::new();
+        let launcher = Launcher::new();
         Self {
             profiles,
             timeout: limits.timeout,
             queue: Queue::new(limits),
-            spares: Spares::new(limits, endings.clone()),
-            endings,
+            spares: Spares::new(limits, launcher.clone()),
+            launcher,
         }
     }
 
@@ -85,8 +86,8 @@ impl AcpRunner {
     /// Ends the spares, and waits until every agent is gone. End the calls first.
     pub async fn shutdown(&self) {
         self.spares.close();
-        self.endings.close();
-        self.endings.wait().await;
+        self.launcher.work.close();
+        self.launcher.work.wait().await;
     }
 
     async fn dispatch(&self, caller: &str, id: &ProfileId, prompt: &str) -> Result<String, Error> {
@@ -95,7 +96,7 @@ impl AcpRunner {
         let mut agent = match self.spares.take(&profile).await {
             Some(spare) => spare.occupying(slot),
             // Also when the spare was dead: it was sent no prompt, and the profile is the same.
-            None => ReadyAgent::start(profile.agent.clone(), Some(slot), &self.endings).await?,
+            None => ReadyAgent::start(profile.agent.clone(), Some(slot), &self.launcher).await?,
         };
 
         // R9: starting an agent takes long enough for the operator to change their mind.

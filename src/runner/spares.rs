@@ -4,10 +4,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout};
-use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Limits;
 use super::agent::ReadyAgent;
+use super::launcher::Launcher;
 use crate::invocation::{DefaultSource, Profile, ProfileSource};
 
 const TEND_INTERVAL: Duration = Duration::from_secs(1);
@@ -26,16 +27,16 @@ pub(super) struct Spares {
     kept: Mutex<Option<Vec<Spare>>>,
     most: usize,
     lifetime: Duration,
-    endings: TaskTracker,
+    launcher: Launcher,
 }
 
 impl Spares {
-    pub(super) fn new(limits: &Limits, endings: TaskTracker) -> Self {
+    pub(super) fn new(limits: &Limits, launcher: Launcher) -> Self {
         Self {
             kept: Mutex::new((limits.max_spares > 0).then(Vec::new)),
             most: limits.max_spares,
             lifetime: limits.spare_lifetime,
-            endings,
+            launcher,
         }
     }
 
@@ -60,9 +61,9 @@ impl Spares {
             if kept.len() == self.most {
                 kept.remove(0);
             }
-            let (agent, endings) = (profile.agent.clone(), self.endings.clone());
-            let start = self.endings.spawn(async move {
-                timeout(START_WAIT, ReadyAgent::start(agent, None, &endings)).await.ok()?.ok()
+            let (agent, launcher) = (profile.agent.clone(), self.launcher.clone());
+            let start = self.launcher.work.spawn(async move {
+                timeout(START_WAIT, ReadyAgent::start(agent, None, &launcher)).await.ok()?.ok()
             });
             let agent = AbortOnDropHandle::new(start);
             kept.push(Spare { profile: profile.clone(), since: Instant::now(), agent });

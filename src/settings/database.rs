@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, OpenFlags, Params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
 
 use crate::invocation::Error;
 
@@ -49,42 +49,40 @@ impl Database {
         Ok(database)
     }
 
-    /// Runs `query` in place, which takes microseconds. If that fails for any reason, it runs again
-    /// on a new connection and on a thread that may wait, so a mended file is picked up.
-    pub(super) async fn read<T: Send + 'static>(
-        self: &Arc<Self>,
-        query: impl Fn(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    /// Runs `query` on this thread, which takes microseconds. A lock is waited for asynchronously.
+    pub(super) async fn read<T>(
+        &self,
+        query: impl Fn(&Connection) -> rusqlite::Result<T>,
     ) -> Result<T, Error> {
-        if let Some(value) = self.read_in_place(&query) {
-            return Ok(value);
+        let since = Instant::now();
+        loop {
+            match self.try_read(&query) {
+                Err(cause) if is_busy(&*cause) && since.elapsed() < LOCK_WAIT => {}
+                result => return result.map_err(|cause| self.failure(cause)),
+            }
+            tokio::time::sleep(since.elapsed() / 4).await;
         }
-        let this = self.clone();
-        let patient = tokio::task::spawn_blocking(move || -> Fallible<T> {
-            let stamp = Stamp::of(&this.path)?;
-            let connection = this.connect()?;
-            let value = query(&connection)?;
-            connection.busy_timeout(Duration::ZERO)?;
-            *this.reader.lock().unwrap_or_else(PoisonError::into_inner) = Some((connection, stamp));
-            Ok(value)
-        });
-        patient.await.unwrap_or_else(|panic| Err(panic.into())).map_err(|e| self.failure(e))
     }
 
-    fn read_in_place<T>(&self, query: impl Fn(&Connection) -> rusqlite::Result<T>) -> Option<T> {
+    /// The connection is kept only while it works and the file is the same, so a mended file is
+    /// picked up.
+    fn try_read<T>(&self, query: impl Fn(&Connection) -> rusqlite::Result<T>) -> Fallible<T> {
         let mut reader = self.reader.lock().unwrap_or_else(PoisonError::into_inner);
-        let (connection, stamp) = reader.take()?;
-        if Stamp::of(&self.path).ok()? != stamp {
-            return None;
-        }
-        let value = query(&connection).ok()?;
+        let kept = reader.take();
+        let stamp = Stamp::of(&self.path)?;
+        let connection = match kept.filter(|(_, seen)| *seen == stamp) {
+            Some((connection, _)) => connection,
+            None => self.connect(Duration::ZERO)?,
+        };
+        let value = query(&connection)?;
         *reader = Some((connection, stamp));
-        Some(value)
+        Ok(value)
     }
 
     /// Runs one statement, and returns how many rows it changed.
     pub(super) fn write(&self, statement: &str, values: impl Params) -> Result<usize, Error> {
         let write = || -> Fallible<usize> {
-            let connection = self.connect()?;
+            let connection = self.connect(LOCK_WAIT)?;
             let changed = connection.execute(statement, values)?;
             // So that a copy of the one file is a whole backup, even while a host has it open.
             // The change is already safe in the log if this cannot finish.
@@ -94,11 +92,11 @@ impl Database {
         write().map_err(|cause| self.failure(cause))
     }
 
-    fn connect(&self) -> Fallible<Connection> {
+    fn connect(&self, lock_wait: Duration) -> Fallible<Connection> {
         // Without CREATE: a file that has vanished is a failure, not empty settings (R8).
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&self.path, flags)?;
-        connection.busy_timeout(LOCK_WAIT)?;
+        connection.busy_timeout(lock_wait)?;
         // Removed profiles may have held API keys.
         connection.pragma_update(None, "secure_delete", true)?;
         match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
@@ -113,6 +111,11 @@ impl Database {
     fn failure(&self, cause: impl std::fmt::Display) -> Error {
         Error::storage(format_args!("{}: {cause}", self.path.display()))
     }
+}
+
+fn is_busy(cause: &(dyn std::error::Error + 'static)) -> bool {
+    let code = cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    code == Some(ErrorCode::DatabaseBusy)
 }
 
 /// Builds the file under another name, so that no process ever sees half a schema. It is private

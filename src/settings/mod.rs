@@ -57,7 +57,7 @@ impl Settings {
 
     /// Every profile, in order of ID.
     pub async fn profiles(&self) -> Result<Vec<Profile>, Error> {
-        self.list(String::new(), usize::MAX, |_| true).await
+        self.list("", usize::MAX, |_| true).await
     }
 
     /// Up to `limit` eligible profiles whose IDs sort after `after`.
@@ -66,19 +66,19 @@ impl Settings {
         after: &str,
         limit: usize,
     ) -> Result<Vec<Profile>, Error> {
-        self.list(after.into(), limit, |profile| profile.ineligibility().is_none()).await
+        self.list(after, limit, |profile| profile.ineligibility().is_none()).await
     }
 
     async fn list(
         &self,
-        after: String,
+        after: &str,
         limit: usize,
         wanted: fn(&Profile) -> bool,
     ) -> Result<Vec<Profile>, Error> {
-        let query = move |db: &Connection| {
+        let query = |db: &Connection| {
             let mut select =
                 db.prepare_cached("SELECT * FROM profiles WHERE id > ?1 ORDER BY id")?;
-            let rows = select.query_map([&after], profile_from)?;
+            let rows = select.query_map([after], profile_from)?;
             rows.filter(|row| row.as_ref().map_or(true, wanted)).take(limit).collect()
         };
         self.0.read(query).await
@@ -118,8 +118,7 @@ impl DefaultSource for Settings {
 #[async_trait]
 impl ProfileSource for Settings {
     async fn profile(&self, id: &ProfileId) -> Result<Option<Profile>, Error> {
-        let id = id.clone();
-        let query = move |db: &Connection| {
+        let query = |db: &Connection| {
             let mut select = db.prepare_cached("SELECT * FROM profiles WHERE id = ?1")?;
             select.query_row([id.as_str()], profile_from).optional()
         };
