@@ -8,7 +8,9 @@ use serde_json::Value;
 use super::Outcome;
 use super::output::{message, one_line};
 use crate::invocation::{Error, Profile};
-use crate::plugins::{Changes, Choice, Config, Field, FieldKind, Manifest, picker};
+use crate::plugins::{
+    Changes, Choice, Config, Field, FieldKind, MASK, Manifest, is_vault_reference, picker,
+};
 
 type Eligible = Result<Vec<Profile>, Error>;
 
@@ -72,9 +74,17 @@ fn ask(
     eligible: &Eligible,
 ) -> Result<Option<Value>, InquireError> {
     let (title, help) = (one_line(&field.title), one_line(field.description.trim()));
+    let help = Some(help.as_str()).filter(|help| !help.is_empty());
     if field.secret {
-        let help = if current.is_some() { "A value is saved. Enter keeps it." } else { &help };
-        let prompt = Password::new(&title).without_confirmation().with_help_message(help);
+        let mut prompt = Password::new(&title).without_confirmation();
+        prompt.formatter = &|typed| if typed.is_empty() { "(unchanged)" } else { MASK }.into();
+        prompt.help_message = match current {
+            Some(saved) if is_vault_reference(saved) => {
+                Some("An unresolved reference to Kandev's vault is saved. Type the secret again.")
+            }
+            Some(_) => Some("A value is saved. Enter keeps it."),
+            None => help,
+        };
         let typed = prompt.with_display_mode(PasswordDisplayMode::Hidden).prompt()?;
         return Ok(if typed.is_empty() { current.cloned() } else { Some(field.parse(&typed)) });
     }
@@ -84,7 +94,7 @@ fn ask(
         FieldKind::Text | FieldKind::Json => {
             let shown = one_line(&current.map(plain).unwrap_or_default());
             let mut prompt = Text::new(&title).with_initial_value(&shown);
-            prompt.help_message = Some(help.as_str()).filter(|help| !help.is_empty());
+            prompt.help_message = help;
             return Ok(match prompt.prompt()? {
                 typed if typed == shown => current.cloned(),
                 typed => (!typed.is_empty()).then(|| field.parse(&typed)),
@@ -97,9 +107,7 @@ fn ask(
     }
     let labels = choices.iter().map(|choice| one_line(&choice.label)).collect();
     let mut prompt = Select::new(&title, labels).with_starting_cursor(start);
-    if !help.is_empty() {
-        prompt = prompt.with_help_message(&help);
-    }
+    prompt.help_message = help.or(prompt.help_message);
     Ok(choices[prompt.raw_prompt()?.index].value.clone())
 }
 

@@ -148,6 +148,9 @@ impl Remote {
         if status.is_success() {
             return Ok(body);
         }
+        if status == StatusCode::UNAUTHORIZED {
+            return Err(self.unreachable("the token has changed since it started"));
+        }
         let refusal: serde_json::Value = serde_json::from_slice(&body).unwrap_or_default();
         Err(refusal["error"]
             .as_str()

@@ -16,10 +16,11 @@ use crate::plugins::pb::{WebhookRequest, WebhookResponse};
 use crate::plugins::{Error, Trigger};
 
 /// Headers that belong to one connection, and cookies, which all servers on loopback share.
-const NOT_RELAYED: [&str; 10] = [
+const NOT_RELAYED: [&str; 11] = [
     "connection",
     "content-length",
     "cookie",
+    "host",
     "keep-alive",
     "proxy-authorization",
     "set-cookie",
@@ -30,7 +31,9 @@ const NOT_RELAYED: [&str; 10] = [
 ];
 
 pub(super) fn routes() -> Router<Arc<Shared>> {
-    Router::new().route("/api/plugins/{id}/webhooks/{key}", get(relay).post(relay))
+    // `get` alone would take HEAD too, and a link checker would start a completion.
+    let methods = get(relay).post(relay).head(StatusCode::METHOD_NOT_ALLOWED);
+    Router::new().route("/api/plugins/{id}/webhooks/{key}", methods)
 }
 
 async fn relay(

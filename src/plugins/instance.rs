@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::io::BufReader;
 use tokio::process::{Child, ChildStdout, Command};
 use tokio::task::JoinSet;
@@ -29,6 +30,7 @@ const INHERITED: [&str; 10] = [
 ];
 const START_WAIT: Duration = Duration::from_secs(10);
 const EXIT_WAIT: Duration = Duration::from_secs(2);
+const LAST_WORDS_WAIT: Duration = Duration::from_millis(200);
 const HEALTH_INTERVAL: Duration = Duration::from_secs(2);
 const HEALTH_WAIT: Duration = Duration::from_secs(10);
 const MAX_HANDSHAKE_BYTES: usize = 16 << 10;
@@ -145,7 +147,12 @@ async fn read_handshake(
     stdout: &mut BufReader<ChildStdout>,
     child: &mut Child,
 ) -> Result<Handshake, String> {
-    match read_line(stdout, MAX_HANDSHAKE_BYTES).await {
+    let line = tokio::select! {
+        line = read_line(stdout, MAX_HANDSHAKE_BYTES) => line,
+        // A child of its own may hold the pipe open.
+        () = child.wait().then(|_| sleep(LAST_WORDS_WAIT)) => Ok(None),
+    };
+    match line {
         Ok(Some(line)) => String::from_utf8_lossy(&line).parse(),
         Ok(None) => Err(format!("it exited before its handshake ({})", ending(child.wait().await))),
         Err(error) => Err(format!("{error} in place of a handshake")),

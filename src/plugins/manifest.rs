@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value, json};
 
 use super::error::At;
 use super::{Error, Schema, yaml};
@@ -20,7 +20,7 @@ pub struct Manifest {
     document: Map<String, Value>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 struct Declared {
     #[serde(deserialize_with = "id")]
     id: String,
@@ -37,15 +37,15 @@ struct Declared {
     actions: Vec<Route>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 struct Runtime {
     executables: BTreeMap<String, Executable>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 struct Executable(#[serde(deserialize_with = "executable")] PathBuf);
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default)]
 struct Capabilities {
     #[serde(deserialize_with = "or_default")]
@@ -56,7 +56,7 @@ struct Capabilities {
     events: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 struct Route {
     key: String,
     #[serde(default, deserialize_with = "access")]
@@ -105,9 +105,8 @@ impl Manifest {
     pub fn parse(text: &[u8]) -> Result<Self, serde_saphyr::Error> {
         let declared: Declared = yaml::typed(text)?;
         let mut document = yaml::mapping(text)?;
-        // Untyped, `version: 1.10` is the number 1.1.
-        document.insert("id".into(), declared.id.clone().into());
-        document.insert("version".into(), declared.version.clone().into());
+        let typed = json!(declared);
+        document.iter_mut().for_each(|(key, value)| restore_text(value, &typed[key]));
         Ok(Self { declared, document })
     }
 
@@ -194,6 +193,20 @@ impl Manifest {
 
     fn undeclared(&self, kind: &str, key: &str) -> Error {
         Error::Undeclared(format!("the manifest of {:?} declares no {kind} {key:?}", self.id()))
+    }
+}
+
+/// Untyped, `version: 1.10` is the number 1.1, which a rewrite would store.
+fn restore_text(untyped: &mut Value, typed: &Value) {
+    match untyped {
+        Value::Object(members) => {
+            members.iter_mut().for_each(|(key, value)| restore_text(value, &typed[key]));
+        }
+        Value::Array(items) => {
+            items.iter_mut().enumerate().for_each(|(at, item)| restore_text(item, &typed[at]));
+        }
+        scalar if typed.is_string() => *scalar = typed.clone(),
+        _ => {}
     }
 }
 

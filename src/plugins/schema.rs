@@ -133,7 +133,7 @@ fn holds_secret(property: &Value) -> bool {
 }
 
 /// What Kandev stores in place of a secret that it keeps in its vault.
-pub(super) fn is_vault_reference(value: &Value) -> bool {
+pub fn is_vault_reference(value: &Value) -> bool {
     value.as_str().is_some_and(|text| text.starts_with("vault:plugin:"))
 }
 

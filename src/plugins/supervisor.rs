@@ -241,8 +241,9 @@ impl Run {
             if since.elapsed() > LAST_BACKOFF {
                 backoff = FIRST_BACKOFF;
             }
-            // The first line alone: the rest is the plugin's own output.
-            tracing::info!(plugin = id, cause = cause.lines().next(), retry_in = ?backoff, "failed");
+            // The first clause alone: the rest is the plugin's own output.
+            let summary = cause.split(['\n', ';']).next();
+            tracing::info!(plugin = id, cause = summary, retry_in = ?backoff, "failed");
             self.status.send_modify(|status| {
                 *status = Status {
                     phase: Phase::Restarting,
