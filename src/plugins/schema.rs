@@ -10,6 +10,9 @@ use crate::invocation::{self, Profile};
 /// What is shown in place of a secret.
 pub const MASK: &str = "********";
 
+/// Each `$ref` can double the work of a check.
+const MAX_REFERENCES: usize = 16;
+
 /// Edits to a configuration. `None` removes the property.
 pub type Changes = BTreeMap<String, Option<Value>>;
 
@@ -106,6 +109,11 @@ impl<'a> Schema<'a> {
         if self.0.is_null() {
             return Ok(());
         }
+        if references(self.0) > MAX_REFERENCES {
+            let cause =
+                format!("the manifest's config_schema has over {MAX_REFERENCES} references");
+            return Err(Error::Invalid(cause));
+        }
         let validator = jsonschema::validator_for(self.0).map_err(|error| {
             let at = error.instance_path();
             Error::Invalid(format!("the manifest's config_schema{at} is invalid: {error}"))
@@ -120,6 +128,18 @@ impl<'a> Schema<'a> {
             })
             .collect();
         if faults.is_empty() { Ok(()) } else { Err(Error::Invalid(faults.join("; "))) }
+    }
+}
+
+fn references(schema: &Value) -> usize {
+    match schema {
+        Value::Object(members) => {
+            let keys = ["$ref", "$dynamicRef", "$recursiveRef"];
+            let own = keys.into_iter().filter(|key| members.contains_key(*key)).count();
+            own + members.values().map(references).sum::<usize>()
+        }
+        Value::Array(items) => items.iter().map(references).sum(),
+        _ => 0,
     }
 }
 
