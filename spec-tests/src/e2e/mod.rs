@@ -6,6 +6,7 @@ mod http;
 mod isolation;
 mod kandev;
 mod process;
+mod real_agent;
 mod scratch;
 mod serve;
 
@@ -17,6 +18,7 @@ pub use http::{Reply, Request};
 pub use isolation::in_loopback_namespace;
 pub use kandev::Kandev;
 pub use process::{Finished, Running, Signal, is_alive, signal};
+pub use real_agent::RealAgent;
 pub use scratch::Scratch;
 pub use serve::Serving;
 pub use utility_host::audit::agent::Record;

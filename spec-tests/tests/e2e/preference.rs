@@ -4,9 +4,7 @@ use std::fs;
 
 use spec_tests::e2e::{Gate, Reply, assert_has};
 
-use crate::{NOTES, NOTHING, assert_runs, summarize, with_notes, with_profiles};
-
-const CONFIG: &str = "home/plugins/notes.config.yml";
+use crate::{NOTES, NOTES_CONFIG, NOTHING, assert_runs, summarize, with_notes, with_profiles};
 
 #[test]
 fn ac_01_ac_02_ac_08_ac_09_r17_a_preference_runs_until_cleared_and_all_survives_a_restart() {
@@ -66,7 +64,7 @@ fn ac_09_r12_a_preference_of_the_wrong_type_stops_the_request() {
     let scratch = with_notes();
     let host = scratch.serve("");
     for value in ["7", "true", "[b]", "{id: b}"] {
-        scratch.write(CONFIG, format!("agent_profile: {value}\n"));
+        scratch.write(NOTES_CONFIG, format!("agent_profile: {value}\n"));
         summarize(&host).refused(503, r#""agent_profile" must be a string"#);
     }
     assert_eq!(scratch.ran(), NOTHING);
@@ -82,14 +80,14 @@ fn ac_09_r12_an_unreadable_configuration_stops_the_request() {
     };
     let twice = b"agent_profile: b\nagent_profile: a\n";
     for content in [&b"agent_profile: [b"[..], b"- b", b"agent_profile b", b"\xff\0\xfe", twice] {
-        scratch.write(CONFIG, content);
+        scratch.write(NOTES_CONFIG, content);
         assert_stopped();
     }
-    fs::remove_file(scratch.path(CONFIG)).unwrap();
-    std::os::unix::fs::symlink("gone", scratch.path(CONFIG)).unwrap();
+    fs::remove_file(scratch.path(NOTES_CONFIG)).unwrap();
+    std::os::unix::fs::symlink("gone", scratch.path(NOTES_CONFIG)).unwrap();
     assert_stopped();
-    fs::remove_file(scratch.path(CONFIG)).unwrap();
-    fs::create_dir(scratch.path(CONFIG)).unwrap();
+    fs::remove_file(scratch.path(NOTES_CONFIG)).unwrap();
+    fs::create_dir(scratch.path(NOTES_CONFIG)).unwrap();
     assert_stopped();
 }
 

@@ -1,0 +1,266 @@
+//! The runner as an ACP client, through `invoke`.
+
+use serde_json::{Value, json};
+use spec_tests::e2e::{Gate, Running, Scratch, Signal, assert_has, assert_lacks, is_alive};
+
+use crate::{NOTHING, mode_of, scratch, with_profiles};
+
+/// Adds the profile `canned`, whose agent answers the n-th line that it reads with `turns[n]`.
+fn canned(scratch: &Scratch, options: &str, turns: &[Vec<Value>]) {
+    let heard = scratch.write("heard", "");
+    let turn = |messages: &Vec<Value>| {
+        let lines: String = messages.iter().map(|message| format!("{message}\n")).collect();
+        format!("read -r line; printf '%s\\n' \"$line\" >>{heard}; cat <<'END'\n{lines}END\n")
+    };
+    let rest = format!("cat >>{heard}");
+    let agent = scratch.write("agent", turns.iter().map(turn).collect::<String>() + &rest);
+    scratch.run(&format!("profile add canned --replace {options} -- sh {agent}")).ok();
+}
+
+fn heard(scratch: &Scratch) -> Vec<Value> {
+    scratch.read("heard").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn result(id: u32, result: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "result": result})
+}
+
+fn update(kind: &str, text: &str) -> Value {
+    let update = json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}});
+    json!({"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": "s", "update": update}})
+}
+
+fn answer(id: u32, stop_reason: &str) -> Vec<Value> {
+    vec![update("agent_message_chunk", "done"), result(id, json!({"stopReason": stop_reason}))]
+}
+
+/// The turns for `initialize` and `session/new`, whose result holds `offer`, and then `rest`.
+fn session(mut offer: Value, rest: &[Vec<Value>]) -> Vec<Vec<Value>> {
+    offer["sessionId"] = "s".into();
+    [&[vec![result(1, json!({"protocolVersion": 1}))], vec![result(2, offer)]], rest].concat()
+}
+
+fn older_offer() -> Value {
+    json!({
+        "models": {"currentModelId": "m1", "availableModels": [{"modelId": "m1"}, {"modelId": "m2"}]},
+        "modes": {"currentModeId": "ask", "availableModes": [{"id": "plan", "name": "Plan"}]},
+    })
+}
+
+#[test]
+fn r06_the_prompt_and_the_answer_pass_byte_for_byte() {
+    let scratch = scratch();
+    scratch.profile_with("echo", "", "--echo --repeat 2");
+    let prompt = format!(" \t\"é\"\\\r\n\0\u{2028}{} ", "x".repeat(300_000));
+    let printed = scratch.pipe("invoke --profile echo -", &prompt).ok();
+    assert!(printed == format!("from echofrom echo{prompt}\n"));
+    assert!(scratch.take_records()[0].prompt == prompt);
+}
+
+#[test]
+fn the_model_and_the_mode_are_set_before_the_prompt() {
+    let scratch = scratch();
+    scratch.profile_with("p", "--model m2 --mode plan", "--models m1,m2 --modes ask,plan");
+    scratch.run("invoke --profile p hello").ok();
+    let record = scratch.take_records().remove(0);
+    assert_eq!([record.model, record.mode], ["m2", "plan"]);
+}
+
+#[test]
+fn an_older_agent_is_told_through_set_model_and_set_mode() {
+    let scratch = scratch();
+    let rest = [vec![result(3, json!({}))], vec![result(4, Value::Null)], answer(5, "end_turn")];
+    canned(&scratch, "--model m2 --mode plan", &session(older_offer(), &rest));
+    assert_eq!(scratch.run("invoke --profile canned hello").ok(), "done\n");
+
+    let heard = heard(&scratch);
+    assert_eq!(heard[2]["method"], "session/set_model");
+    assert_eq!(heard[2]["params"], json!({"sessionId": "s", "modelId": "m2"}));
+    assert_eq!(heard[3]["method"], "session/set_mode");
+    assert_eq!(heard[3]["params"], json!({"sessionId": "s", "modeId": "plan"}));
+}
+
+#[test]
+fn no_prompt_is_sent_unless_the_model_and_the_mode_apply() {
+    let scratch = scratch();
+    let options = json!({"configOptions": [{
+        "id": "model", "name": "Model", "type": "select", "currentValue": "m1",
+        "options": [{"value": "m1", "name": "1"}, {"value": "m2", "name": "2"}],
+    }]});
+    let refusal = json!({"jsonrpc": "2.0", "id": 3, "error": {"code": -32601, "message": "no"}});
+    let accepts = result(3, json!({}));
+    for (choice, offer, reply, cause) in [
+        ("--model m3", older_offer(), &accepts, r#"offers no model "m3", only ["m1", "m2"]"#),
+        ("--model m3", options.clone(), &accepts, r#"offers no model "m3""#),
+        ("--mode act", older_offer(), &accepts, r#"offers no mode "act", only ["plan"]"#),
+        ("--model m2", json!({}), &accepts, r#"offers no model "m2""#),
+        ("--model m2", older_offer(), &refusal, "failed session/set_model"),
+        ("--model m2", options.clone(), &result(3, options), r#"did not switch to model "m2""#),
+    ] {
+        canned(&scratch, choice, &session(offer, &[vec![reply.clone()], answer(4, "end_turn")]));
+        scratch.run("invoke --profile canned hello").fails(cause);
+        assert_lacks(&scratch.read("heard"), "session/prompt");
+    }
+}
+
+#[test]
+fn ac_12_each_call_has_an_empty_folder_of_its_own_and_no_files_or_terminal() {
+    let scratch = scratch();
+    let gate = Gate::new(&scratch);
+    scratch.profile_with("p", "", gate.option());
+    let calls = [(); 2].map(|()| Running::start(&mut scratch.command("invoke --profile p hello")));
+    let held = [gate.arrival(), gate.arrival()];
+
+    assert_ne!(held[0].record.cwd, held[1].record.cwd);
+    for record in held.iter().map(|held| &held.record) {
+        assert_eq!(record.cwd_entries, NOTHING);
+        assert_eq!(mode_of(&record.cwd), 0o700);
+        assert_eq!(std::fs::read_link(format!("/proc/{}/cwd", record.pid)).unwrap(), record.cwd);
+        let none =
+            json!({"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false});
+        assert_eq!(record.client_capabilities, none);
+    }
+    drop(held);
+    assert_eq!(calls.map(|call| call.finish().ok()), ["from p\n"; 2]);
+    scratch.assert_nothing_left();
+}
+
+#[test]
+fn ac_12_requests_for_permission_files_and_terminals_are_declined() {
+    let scratch = scratch();
+    let ask = |method: &str, params: Value| {
+        vec![json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})]
+    };
+    let permission = |kinds: &[&str]| {
+        let options =
+            kinds.iter().map(|kind| json!({"optionId": kind, "name": kind, "kind": kind}));
+        ask("session/request_permission", json!({"options": options.collect::<Vec<_>>()}))
+    };
+    let (private, planted) = (scratch.write("private", "private text"), scratch.path("planted"));
+    let rest = [
+        permission(&["allow_once", "reject_always", "reject_once"]),
+        permission(&["allow_once", "allow_always"]),
+        ask("fs/read_text_file", json!({"path": private})),
+        ask("fs/write_text_file", json!({"path": planted, "content": "x"})),
+        ask("terminal/create", json!({"command": "touch", "args": [planted]})),
+        answer(3, "end_turn"),
+    ];
+    canned(&scratch, "", &session(json!({}), &rest));
+    assert_eq!(scratch.run("invoke --profile canned hello").ok(), "done\n");
+
+    let heard = heard(&scratch);
+    let rejected = json!({"outcome": "selected", "optionId": "reject_once"});
+    assert_eq!(heard[3]["result"]["outcome"], rejected);
+    assert_eq!(heard[4]["result"]["outcome"], json!({"outcome": "cancelled"}));
+    assert_eq!(Vec::from_iter(heard[5..].iter().map(|reply| &reply["error"]["code"])), [-32601; 3]);
+    assert!(!planted.exists());
+}
+
+#[test]
+fn ac_07_a_cut_refused_empty_or_failed_answer_is_an_error_and_no_other_profile_runs() {
+    let scratch = with_profiles();
+    for (script, cause) in [
+        ("--fail max-tokens", "cut at the token limit"),
+        ("--fail refusal", "refused to answer"),
+        ("--fail cancelled", "cancelled its own answer"),
+        ("--fail error", "scripted failure"),
+        ("--fail crash", "ended before it answered (exit status: 1)"),
+        ("--repeat 0", "its answer is empty"),
+    ] {
+        scratch.profile_with("b", "--replace", script);
+        assert_has(&scratch.run("invoke --profile b hello").fails(cause), "agent failure");
+        assert_eq!(scratch.ran(), ["b"]);
+    }
+    for stop_reason in ["max_turn_requests", "of_a_later_version"] {
+        canned(&scratch, "", &session(json!({}), &[answer(3, stop_reason)]));
+        scratch.run("invoke --profile canned hello").fails("agent failure");
+    }
+    scratch.assert_nothing_left();
+}
+
+#[test]
+fn only_message_chunks_are_the_answer() {
+    let scratch = scratch();
+    let noise = ["agent_thought_chunk", "user_message_chunk", "new_kind"].map(|k| update(k, "no"));
+    let turn = [&noise[..], &["a banner".into()], &answer(3, "end_turn")].concat();
+    canned(&scratch, "", &session(json!({}), &[turn]));
+    assert_eq!(scratch.run("invoke --profile canned hello").ok(), "done\n");
+}
+
+#[test]
+fn a_prompt_that_looks_like_a_command_is_fenced_and_unchanged() {
+    let scratch = scratch();
+    for (prompt, blocks) in [
+        ("/logout", &["\u{2060}", "/logout", "\u{2060}"][..]),
+        ("\n /init", &["\u{2060}", "\n /init", "\u{2060}"]),
+        ("and/or", &["and/or"]),
+    ] {
+        canned(&scratch, "", &session(json!({}), &[answer(3, "end_turn")]));
+        scratch.run_with("invoke --profile canned", &[prompt]).ok();
+        let blocks: Value = blocks.iter().map(|t| json!({"type": "text", "text": t})).collect();
+        assert_eq!(heard(&scratch)[2]["params"]["prompt"], blocks);
+    }
+}
+
+#[test]
+fn an_agent_that_cannot_start_says_why() {
+    let scratch = scratch();
+    scratch.run("profile add missing -- no-such-agent").ok();
+    scratch.run("invoke --profile missing hello").fails(r#"cannot start "no-such-agent""#);
+
+    let script = r#"echo "bad key $API_KEY" >&2; exit 4"#;
+    scratch.run_with("profile add exits --env API_KEY=key-marker -- sh -c", &[script]).ok();
+    let message = scratch.run("invoke --profile exits hello").fails("exit status: 4");
+    assert_has(&message, "bad key ********");
+
+    canned(&scratch, "", &[vec![result(1, json!({"protocolVersion": 2}))]]);
+    scratch.run("invoke --profile canned hello").fails("speaks ACP version 2, not 1");
+    scratch.assert_nothing_left();
+}
+
+#[test]
+fn ac_04_r09_a_profile_disabled_while_its_agent_starts_gets_no_prompt() {
+    let scratch = with_profiles();
+    let records = scratch.path("records");
+    let script = format!(
+        "utility-host profile disable b; exec utility-host scripted-agent --record {records:?}"
+    );
+    scratch.run_with("profile add b --replace -- sh -c", &[&script]).ok();
+    scratch.run("invoke --profile b hello").fails(r#"agent profile "b" is not eligible"#);
+    assert_eq!(scratch.ran(), NOTHING);
+}
+
+/// Starts a call whose agent never answers, and has a child that ignores SIGTERM.
+fn call_with_a_stubborn_child(scratch: &Scratch, options: &str) -> Running {
+    let child = scratch.path("child");
+    let script = format!(
+        "trap '' TERM; sleep 600 & echo $! >{child:?}; exec utility-host scripted-agent $0 $1 --fail hang"
+    );
+    let mut add = scratch.command("profile add p -- sh -c");
+    Running::start(add.arg(script).arg("--gate").arg(scratch.path("gate"))).finish().ok();
+    Running::start(&mut scratch.command(&format!("invoke --profile p {options} hello")))
+}
+
+#[test]
+fn ac_07_a_deadline_ends_the_whole_process_group() {
+    let scratch = scratch();
+    let _gate = Gate::new(&scratch);
+    call_with_a_stubborn_child(&scratch, "--timeout 500ms")
+        .finish()
+        .fails("no answer within 500ms");
+    assert_ne!(scratch.read("child"), "");
+    scratch.assert_nothing_left();
+    assert_has(&scratch.run("invoke --help").ok(), "[default: 5m]");
+}
+
+#[test]
+fn ac_07_an_interrupt_ends_the_whole_process_group() {
+    let scratch = scratch();
+    let gate = Gate::new(&scratch);
+    let call = call_with_a_stubborn_child(&scratch, "");
+    let _held = gate.arrival();
+    assert!(is_alive(scratch.read("child").trim().parse().unwrap()));
+    assert!(!call.stop(Signal::INT).status.success());
+    spec_tests::e2e::wait_until("the folder to go", || scratch.temporary_files().is_empty());
+    scratch.assert_nothing_left();
+}

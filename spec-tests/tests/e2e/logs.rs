@@ -1,0 +1,95 @@
+//! What the log says, and what it never says.
+
+use spec_tests::e2e::Signal;
+use spec_tests::e2e::{Gate, assert_has, assert_lacks, is_alive, signal, wait_until};
+
+use crate::{notes_manifest, peer_pid, summarize, with_notes, with_peer, write_plugin};
+
+/// The log's lines about invocations, each without its time.
+fn invocations(log: &str) -> Vec<&str> {
+    let lines = log.lines().filter_map(|line| line.split_once(" invocation "));
+    lines.map(|(_, fields)| fields.split_once(" time=").unwrap().0).collect()
+}
+
+#[test]
+fn ac_07_each_invocation_has_one_line_and_a_cancelled_one_ends_its_agent() {
+    let scratch = with_notes();
+    let host = scratch.serve("");
+    summarize(&host).ok();
+    scratch.run("plugin config notes set agent_profile=b").ok();
+    summarize(&host).ok();
+    scratch.run("profile disable b").ok();
+    summarize(&host).refused(503, "not eligible");
+
+    let gate = Gate::new(&scratch);
+    scratch.profile_with("b", "--replace", gate.option());
+    let request = host.webhook("notes", "summarize").begin("hello");
+    let held = gate.arrival();
+    drop(request);
+    wait_until("the abandoned agent to end", || !is_alive(held.record.pid));
+
+    scratch.run_with("plugin config notes set", &["agent_profile=x\ny"]).ok();
+    summarize(&host).refused(503, "not found");
+    assert_eq!(
+        invocations(&host.stop()),
+        [
+            r#"plugin="notes" selection="default" profile="a" outcome="OK""#,
+            r#"plugin="notes" selection="override" profile="b" outcome="OK""#,
+            r#"plugin="notes" selection="override" profile="b" outcome="PROFILE_INELIGIBLE""#,
+            r#"plugin="notes" selection="override" profile="b" outcome="CANCELLED""#,
+            r#"plugin="notes" selection="override" profile="x\ny" outcome="PROFILE_NOT_FOUND""#,
+        ]
+    );
+}
+
+#[test]
+fn r15_the_most_verbose_log_holds_no_prompt_answer_secret_or_configuration() {
+    let scratch = with_peer();
+    write_plugin(&scratch, "notes", &notes_manifest(), &crate::run_notes());
+    scratch.run("plugin install notes").ok();
+    let host = scratch.serve("-vv");
+    let mut logs = String::new();
+    let mut run = |line: &str| logs += &scratch.run(&format!("-vv {line}")).stderr;
+    run("plugin config peer set api_token=marked-secret helper=marked-setting");
+
+    // The last agent prints what it is sent, and quotes it in its error.
+    let quotes = r#"read _; echo '{"id":1,"result":{"protocolVersion":1}}'
+        read _; echo '{"id":2,"result":{"sessionId":"s"}}'
+        read -r prompt; echo "$prompt $API_KEY" >&2
+        echo '{"id":3,"error":{"code":1,"message":"marked-prompt marked-key"}}'; read _"#;
+    let quotes = format!("sh {}", scratch.write("quotes", quotes));
+    for agent in [
+        "utility-host scripted-agent --echo",
+        "utility-host scripted-agent --echo --fail crash",
+        &quotes,
+    ] {
+        run(&format!("profile add a --replace --env API_KEY=marked-key -- {agent}"));
+        let _ = host.webhook("notes", "summarize?q=marked-query").send("marked-prompt");
+        host.webhook("peer", "invoke").header("X-Key", "marked-header").send("marked-prompt").ok();
+        run("invoke marked-prompt");
+        run("plugin call notes --webhook summarize --body marked-prompt");
+    }
+    signal(peer_pid(&host), Signal::KILL);
+    wait_until("the crash", || scratch.listed("peer")["failures"] == 1);
+    logs += &scratch.run("plugin list").ok();
+    logs += &scratch.run("profile list --json").ok();
+    let token = host.token.clone();
+    logs += &host.stop();
+
+    assert_eq!(invocations(&logs).len(), 12);
+    assert_lacks(&logs, "marked");
+    assert_lacks(&logs, &token);
+}
+
+#[test]
+fn r15_a_secret_that_a_plugin_prints_as_it_fails_to_start_is_masked() {
+    let scratch = with_peer();
+    scratch.script("peer/peer", "cat ../../peer.config.yml >&2; exit 1");
+    scratch.run("plugin install peer").ok();
+    scratch.run("plugin config peer set api_token=marked-secret").ok();
+    let host = scratch.serve("-vv");
+    assert_has(&scratch.run("plugin list").ok(), "api_token: ********");
+    let refusal = host.anonymous("GET", "peer", "inspect-public").send("");
+    assert_lacks(&refusal.refused(503, "see `utility-host plugin list`"), "api_token");
+    assert_lacks(&host.stop(), "api_token");
+}
