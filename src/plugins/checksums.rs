@@ -39,7 +39,7 @@ pub(super) fn verify(listing: &str, actual: &Digests) -> Result<(), Error> {
 }
 
 fn parse_line(line: &str) -> Option<(PathBuf, [u8; 32])> {
-    let (digest, path) = line.split_once(' ')?;
+    let (digest, path) = line.trim().split_once(' ')?;
     // `sha256sum` marks text mode with a second space and binary mode with a star.
     let path = path.strip_prefix([' ', '*']).unwrap_or(path);
     Some((confined(Path::new(path))?, hex::decode(digest).ok()?.try_into().ok()?))

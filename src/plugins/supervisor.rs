@@ -280,8 +280,11 @@ impl Run {
         let manifest = &self.plugin.manifest;
         let config = self.wiring.store.config(manifest).unwrap_or_default();
         let secrets = config.iter().filter(|(name, _)| manifest.schema().field(name).secret);
-        let secrets =
-            secrets.filter_map(|(_, value)| value.as_str()).filter(|text| !text.is_empty());
-        secrets.fold(cause, |cause, secret| cause.replace(secret, MASK))
+        // Line by line, since the plugin's output is shown indented and in part.
+        let lines = secrets.filter_map(|(_, value)| value.as_str()).flat_map(str::lines);
+        lines
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .fold(cause, |cause, secret| cause.replace(secret, MASK))
     }
 }

@@ -1,7 +1,9 @@
 //! The runner as an ACP client, through `invoke`.
 
 use serde_json::{Value, json};
-use spec_tests::e2e::{Gate, Running, Scratch, Signal, assert_has, assert_lacks, is_alive};
+use spec_tests::e2e::{
+    Gate, Running, Scratch, Signal, assert_has, assert_lacks, is_alive, wait_until,
+};
 
 use crate::{NOTHING, mode_of, scratch, with_profiles};
 
@@ -261,6 +263,6 @@ fn ac_07_an_interrupt_ends_the_whole_process_group() {
     let _held = gate.arrival();
     assert!(is_alive(scratch.read("child").trim().parse().unwrap()));
     assert!(!call.stop(Signal::INT).status.success());
-    spec_tests::e2e::wait_until("the folder to go", || scratch.temporary_files().is_empty());
+    wait_until("the folder to go", || scratch.temporary_files().is_empty());
     scratch.assert_nothing_left();
 }

@@ -1,7 +1,7 @@
 //! An unmodified Go plugin under our host.
 
 use serde_json::{Value, json};
-use spec_tests::e2e::{Gate, Scratch, assert_has, eventually, is_alive, tool, wait_until};
+use spec_tests::e2e::{Gate, Reply, Scratch, assert_has, eventually, is_alive, tool, wait_until};
 
 use crate::launch::{assert_small_environment, assert_wrong_certificates_are_refused};
 use crate::{NOTHING, with_profiles};
@@ -80,6 +80,7 @@ fn ac_04_r02_an_override_that_cannot_run_has_kandevs_exact_message() {
 #[ignore = "needs the Go peer"]
 fn ac_05_ac_06_r08_r10_both_rpcs_give_each_refusal_its_code_and_reason() {
     let scratch = with_go_peer();
+    // A `$` at the end of `start` makes the match exact.
     let assert_refused = |mut plan: Value, start: &str| {
         for rpc in ["new", "old"] {
             plan["rpc"] = rpc.into();
@@ -147,7 +148,7 @@ fn ac_07_r10_a_burst_of_cancellations_spares_a_call_under_way() {
     let burst = r#"{"prompt": "x", "count": 2000, "in_flight": 64, "cancel_after_us": 200}"#;
     assert_eq!(count(&request().send(burst).json(), "Canceled"), 2000);
     drop(held);
-    assert_eq!(outcome(&spec_tests::e2e::Reply::read(slow).json()["calls"][0]), "OK from b");
+    assert_eq!(outcome(&Reply::read(slow).json()["calls"][0]), "OK from b");
 }
 
 #[test]

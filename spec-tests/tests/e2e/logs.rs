@@ -1,7 +1,6 @@
 //! What the log says, and what it never says.
 
-use spec_tests::e2e::Signal;
-use spec_tests::e2e::{Gate, assert_has, assert_lacks, is_alive, signal, wait_until};
+use spec_tests::e2e::{Gate, Signal, assert_has, assert_lacks, is_alive, signal, wait_until};
 
 use crate::{notes_manifest, peer_pid, summarize, with_notes, with_peer, write_plugin};
 
@@ -86,9 +85,12 @@ fn r15_a_secret_that_a_plugin_prints_as_it_fails_to_start_is_masked() {
     let scratch = with_peer();
     scratch.script("peer/peer", "cat ../../peer.config.yml >&2; exit 1");
     scratch.run("plugin install peer").ok();
-    scratch.run("plugin config peer set api_token=marked-secret").ok();
+    let two_lines = "password=marked-one\nmarked-two";
+    scratch.run_with("plugin config peer set api_token=marked-secret", &[two_lines]).ok();
     let host = scratch.serve("-vv");
-    assert_has(&scratch.run("plugin list").ok(), "api_token: ********");
+    let listing = scratch.run("plugin list").ok();
+    assert_has(&listing, "api_token: ********");
+    assert_lacks(&listing, "marked");
     let refusal = host.anonymous("GET", "peer", "inspect-public").send("");
     assert_lacks(&refusal.refused(503, "see `utility-host plugin list`"), "api_token");
     assert_lacks(&host.stop(), "api_token");

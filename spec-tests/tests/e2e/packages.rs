@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -93,7 +93,7 @@ fn a_package_from_other_tools_installs() {
     let listing = format!("\u{feff}{}\n{binary_mode}", line("./manifest.yaml", &manifest));
     let entries = [
         entry("./", EntryType::Directory, 0, ""),
-        file("./checksums.txt", &listing.replace('\n', "\r\n")),
+        file("./checksums.txt", &listing.replace('\n', " \r\n")),
         file("./manifest.yaml", &manifest),
         file("./notes", &script),
     ];
@@ -171,6 +171,28 @@ fn a_bad_folder_is_neither_installed_nor_packed() {
 }
 
 #[test]
+fn a_manifest_that_kandev_would_refuse_is_not_packed() {
+    let scratch = scratch();
+    let with_action = |action| format!("actions: [{{key: a, {action}}}]\nwebhooks:");
+    for (right, wrong, need) in [
+        ("api_version: 1", "api_version: '1'", "api_version without quotes"),
+        ("  type: binary\n", "", "`type: binary`"),
+        ("arm64: notes", "arm64: ./notes", "paths without `./`"),
+        ("webhooks:", "webhooks:\n  - key: summarize", "a different key"),
+        ("access: authenticated", "max_body_bytes: 4194305", "authenticated access"),
+        ("webhooks:", &with_action("scope: task"), "each action's"),
+        ("webhooks:", &with_action("max_body_bytes: 1"), "each action's"),
+    ] {
+        write_plugin(&scratch, "notes", &notes_manifest().replace(right, wrong), "");
+        assert_has(&scratch.run("plugin pack notes").fails(need), "manifest.yaml: Kandev needs");
+    }
+    let limits = notes_manifest().replace("method: POST", "max_body_bytes: 16777216");
+    let limits = limits.replace("webhooks:", &with_action("scope: task, max_body_bytes: 1048576"));
+    write_plugin(&scratch, "notes", &limits, "");
+    scratch.run("plugin pack notes").ok();
+}
+
+#[test]
 fn an_upgrade_keeps_the_configuration_the_data_and_a_disabled_state() {
     let scratch = with_saved_notes();
     scratch.run("plugin disable notes").ok();
@@ -211,7 +233,6 @@ fn r14_a_removal_keeps_the_configuration_and_the_data_unless_purged() {
 
 #[test]
 fn a_package_cannot_bring_special_modes() {
-    use std::os::unix::fs::PermissionsExt;
     let scratch = scratch();
     write_plugin(&scratch, "notes", &notes_manifest(), "");
     fs::set_permissions(scratch.path("notes/notes"), fs::Permissions::from_mode(0o6777)).unwrap();

@@ -2,6 +2,7 @@
 
 mod folder;
 mod pack;
+mod portable;
 mod unpack;
 
 pub use pack::pack;

@@ -8,17 +8,17 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use super::copy_hashed;
 use super::folder::{self, Listed};
+use super::{copy_hashed, portable};
 use crate::plugins::checksums::{self, Digests};
 use crate::plugins::error::At;
-use crate::plugins::{Error, Manifest};
+use crate::plugins::{Error, Manifest, yaml};
 
 /// Packs `folder` into `output`, by default `ID-VERSION.tar.gz`, and returns that path.
 ///
 /// Hidden files and earlier packages are left out. The same files give the same bytes.
 pub fn pack(folder: &Path, output: Option<&Path>) -> Result<PathBuf, Error> {
-    let manifest = Manifest::read(&folder.join(Manifest::FILE))?;
+    let manifest = read_portable(&folder.join(Manifest::FILE))?;
     let prefix = format!("{}-", manifest.id());
     let output =
         output.map_or(format!("{prefix}{}.tar.gz", manifest.version()).into(), PathBuf::from);
@@ -45,7 +45,11 @@ pub fn pack(folder: &Path, output: Option<&Path>) -> Result<PathBuf, Error> {
     let mut digests = Digests::new();
     for file in &files {
         let path = folder.join(&file.name);
-        if file.name.to_str().is_none_or(|name| name.contains(['\n', '\r', '\\'])) {
+        if file
+            .name
+            .to_str()
+            .is_none_or(|name| name.contains(['\n', '\r', '\\']) || name.trim_end() != name)
+        {
             return Err(Error::file(
                 path,
                 format!("has a name that {} cannot list", checksums::FILE),
@@ -61,6 +65,15 @@ pub fn pack(folder: &Path, output: Option<&Path>) -> Result<PathBuf, Error> {
     archive.append_data(&mut header, checksums::FILE, listing.as_bytes()).at(&output)?;
     archive.into_inner().and_then(GzEncoder::finish).at(&output)?.persist(&output).at(&output)?;
     Ok(output)
+}
+
+fn read_portable(path: &Path) -> Result<Manifest, Error> {
+    let text = yaml::read(path).at(path)?;
+    let manifest = Manifest::parse(&text).at(path)?;
+    match &portable::unmet_needs(&yaml::mapping(&text).at(path)?.into())[..] {
+        [] => Ok(manifest),
+        needs => Err(Error::file(path, format!("Kandev needs {}", needs.join("; ")))),
+    }
 }
 
 fn header(bytes: u64, executable: bool) -> tar::Header {
