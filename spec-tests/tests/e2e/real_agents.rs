@@ -7,7 +7,7 @@ use spec_tests::e2e::{
     RealAgent, Scratch, assert_has, eventually, in_loopback_namespace, wait_until,
 };
 
-use crate::{summarize, with_notes};
+use crate::with_notes;
 
 struct Case {
     agent: RealAgent,
@@ -97,16 +97,19 @@ impl Case {
     fn serves_from_a_spare(&self, scratch: &Scratch) {
         let _model = scratch.mock_model("ok");
         let host = scratch.serve("");
-        // A spare that is slow to answer its ping is replaced, so a busy machine may need more tries.
+        // A spare that is slow to answer its ping is replaced, so a busy machine may need more.
+        let mut tries = 0..;
         eventually("a call on a spare", || {
             let folder = eventually("a spare", || {
                 let agents =
                     scratch.processes().into_iter().filter(|(_, c)| c.contains(self.agent.script));
                 agents.max().and_then(|(pid, _)| fs::read_link(format!("/proc/{pid}/cwd")).ok())
             });
-            assert_eq!(summarize(&host).ok(), "MOCK answer");
+            let prompt = format!("marked-{:03}", tries.next().unwrap());
+            assert_eq!(host.webhook("notes", "summarize").send(&prompt).ok(), "MOCK answer");
             // Each agent tells the model its working directory.
-            scratch.read("requests").contains(folder.to_str().unwrap()).then_some(())
+            let is_from_spare = |r: &Value| r.to_string().contains(folder.to_str().unwrap());
+            requests_with(scratch, &prompt).into_iter().find(is_from_spare)
         });
         host.stop();
     }
