@@ -46,7 +46,7 @@ fn r15_the_most_verbose_log_holds_no_prompt_answer_secret_or_configuration() {
     let scratch = with_peer();
     write_plugin(&scratch, "notes", &notes_manifest(), &crate::run_notes());
     scratch.run("plugin install notes").ok();
-    let host = scratch.serve("-vv");
+    let host = scratch.serve("-vv --spares 0");
     let mut logs = String::new();
     let mut run = |line: &str| logs += &scratch.run(&format!("-vv {line}")).stderr;
     run("plugin config peer set api_token=marked-secret helper=marked-setting");
