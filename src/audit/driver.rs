@@ -121,11 +121,14 @@ impl Driver {
             Ok(Err(error)) => error.to_string(),
             Err(_) => format!("it gave no reply within {:?} (--driver-timeout)", self.patience),
         };
-        Err(self.failure(format!("the driver failed at {}: {cause}", json!(request)["op"])).await)
+        Err(self
+            .explain(format!("the driver failed at {}: {cause}", json!(request)["op"]))
+            .await
+            .into())
     }
 
-    /// Ends the audit with `cause` and the driver's last lines.
-    pub(super) async fn failure(&mut self, cause: String) -> Halt {
+    /// `cause`, with the driver's last lines.
+    pub(super) async fn explain(&mut self, cause: String) -> Error {
         if !self.stderr.is_finished() {
             let _ = timeout(LAST_WORDS, &mut self.stderr).await;
         }

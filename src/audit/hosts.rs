@@ -45,12 +45,18 @@ impl Audit {
         let witness = Witness::open(driver.folder())?;
         let mut stage = Stage::new(Scene::new(driver), witness, secret);
         let findings = self.conduct(&mut stage, selection, progress).await;
+        let findings = match findings {
+            Ok(findings) => Ok(findings),
+            Err(Halt::Broken(error)) => Err(error),
+            Err(Halt::Cannot(why)) => Err(stage
+                .scene
+                .driver
+                .explain(format!("the driver cannot set up a call: {why}"))
+                .await),
+            Err(Halt::Mismatch(_)) => unreachable!("a mismatch ends only its check"),
+        };
         stage.scene.driver.stop(findings.is_ok()).await;
-        findings.map_err(|halt| match halt {
-            Halt::Broken(error) => error,
-            Halt::Cannot(why) => format!("the driver cannot set up any call: {why}").into(),
-            Halt::Mismatch(_) => unreachable!("a mismatch ends only its check"),
-        })
+        findings
     }
 
     async fn conduct(
@@ -111,7 +117,8 @@ impl Audit {
                 if check.id == SEQUENCES {
                     finding.criterion = criterion;
                 }
-                finding.miss(format!("{} {replay}", self.command));
+                finding.miss();
+                finding.replay = Some(format!("{} {replay}", self.command));
             }
             Err(broken) => return Err(broken),
         }
@@ -143,7 +150,7 @@ impl Audit {
 }
 
 async fn play(stage: &mut Stage, steps: &[Step]) -> Result<(), Halt> {
-    stage.reset().await?;
+    stage.reset(steps).await?;
     for step in steps {
         stage.play(*step).await?;
     }

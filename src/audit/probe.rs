@@ -89,11 +89,11 @@ async fn obey(
 }
 
 async fn call(order: Order, host: &dyn Host, channel: Channel) -> Result<String, Status> {
-    let mut message = pb::InvokeUtilityAgentWithOptionsRequest::default();
-    message.prompt = order.prompt;
-    if let Some(property) = &order.preference {
-        message.profile_id = sdk::preference(host, property).await?.profile_id;
-    }
+    let profile_id = match &order.preference {
+        Some(property) => sdk::preference(host, property).await?.profile_id,
+        None => String::new(),
+    };
+    let message = pb::InvokeUtilityAgentWithOptionsRequest { prompt: order.prompt, profile_id };
     let mut request =
         tonic::Request::new(Encoded([message.encode_to_vec(), order.fields].concat()));
     let since = Instant::now();

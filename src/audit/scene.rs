@@ -9,7 +9,7 @@ use super::call::Id;
 use super::driver::{Driver, Halt};
 use super::probe;
 use super::protocol::{Kind, Request};
-use super::step::{Probe, Profile};
+use super::step::{Probe, Profile, Step};
 use super::witness::OTHER_MODEL;
 use crate::spec::{Situation, Standing};
 
@@ -31,13 +31,18 @@ impl Scene {
         Self { driver, default: None, ids, standings, labels, probes }
     }
 
-    /// Leaves no default and no configuration. Names of changed profiles will get new ones.
-    pub(super) async fn reset(&mut self) -> Result<(), Halt> {
-        if self.default.is_some() {
+    /// Leaves no default and no configuration, but for what `next` replaces before any call.
+    /// The names of changed profiles will get new ones.
+    pub(super) async fn reset(&mut self, next: &[Step]) -> Result<(), Halt> {
+        let opening =
+            || next.iter().take_while(|it| matches!(it, Step::SetDefault(_) | Step::Save(..)));
+        if !opening().any(|step| matches!(step, Step::SetDefault(_))) {
             self.set_default(Id::None).await?;
         }
         for (probe, saved) in self.probes.clone() {
-            if let Some((property, _)) = saved {
+            if let Some((property, _)) = saved
+                && !opening().any(|step| matches!(step, Step::Save(next, ..) if *next == probe))
+            {
                 self.save(probe, property, Id::None).await?;
             }
         }
@@ -115,8 +120,10 @@ impl Scene {
 
     pub(super) async fn set_default(&mut self, id: Id) -> Result<(), Halt> {
         let id = self.resolve(id, Probe::Permitted).await?;
-        self.driver.tell(Request::SetDefault { id: id.clone() }).await?;
-        self.default = id;
+        if id != self.default {
+            self.driver.tell(Request::SetDefault { id: id.clone() }).await?;
+            self.default = id;
+        }
         Ok(())
     }
 

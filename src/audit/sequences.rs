@@ -13,19 +13,19 @@ use super::step::Profile::{A, B};
 use super::step::Step::{self, Delete, Disable, Enable, Hold, Make, Save, SetDefault};
 
 pub(super) const COUNT: usize = 3;
-pub(super) const LENGTH: usize = 20;
+pub(super) const LENGTH: usize = 25;
 /// A host that is slow to restart gets a sequence that is shrunk only this far.
 const SHRINK_TIME: Duration = Duration::from_mins(1);
 
 /// A step, its name in `--replay`, and how often it is drawn.
 type Word = (&'static str, usize, Step);
 
-static WORDS: [Word; 21] = [
+static WORDS: [Word; 22] = [
     ("default-a", 4, SetDefault(Id::Of(A))),
     ("default-b", 4, SetDefault(Id::Of(B))),
     ("no-default", 1, SetDefault(Id::None)),
-    ("disable-a", 1, Disable(A)),
-    ("disable-b", 1, Disable(B)),
+    ("disable-a", 2, Disable(A)),
+    ("disable-b", 2, Disable(B)),
     ("enable-a", 2, Enable(A)),
     ("enable-b", 2, Enable(B)),
     ("delete-b", 1, Delete(B)),
@@ -33,8 +33,9 @@ static WORDS: [Word; 21] = [
     ("save-b", 1, Save(Permitted, "agent_profile", Id::Of(B))),
     ("unsave", 1, Save(Permitted, "agent_profile", Id::None)),
     ("call", 6, Make(CALL)),
-    ("call-a", 2, Make(CALL.on(A))),
-    ("call-b", 2, Make(CALL.on(B))),
+    ("call-a", 3, Make(CALL.on(A))),
+    ("call-b", 3, Make(CALL.on(B))),
+    ("call-unknown", 2, Make(CALL.naming(Id::Text("no-such-profile")))),
     ("call-old", 2, Make(CALL.over(Rpc::Old))),
     ("call-saved", 2, Make(CALL.naming(Id::Preference("agent_profile")))),
     ("call-denied", 1, Make(CALL.by(Denied))),
@@ -57,7 +58,7 @@ impl Sequence {
 
     /// Plays it, leaving out the steps that the driver cannot do.
     pub(super) async fn play(&self, stage: &mut Stage) -> Result<(), Halt> {
-        stage.reset().await?;
+        stage.reset(&[]).await?;
         match stage.restart().await {
             Ok(()) | Err(Halt::Cannot(_)) => {}
             halt => return halt,

@@ -14,10 +14,14 @@ use super::protocol::{Request, Store};
 use super::report::{Evidence, quote};
 use super::scene::Scene;
 use super::step::{Probe, Step};
-use super::witness::{CALL_WAIT, Flight, Plan, Witness};
+use super::witness::{CALL_WAIT, Flight, Plan, Seen, Witness};
 use crate::spec::{Mishap, Port, Standing, Trouble, Way};
 
-const DEADLINE: Duration = Duration::from_millis(200);
+/// A call gets the next of these if its agent was too slow to start within the last.
+const DEADLINES: [Duration; 3] =
+    [Duration::from_millis(200), Duration::from_secs(1), Duration::from_secs(5)];
+/// After this many calls in a row that never end, waiting for the rest would tell nothing.
+const MAX_UNANSWERED: usize = 3;
 const POLL: Duration = Duration::from_millis(50);
 
 /// Which contract a host serves.
@@ -39,13 +43,24 @@ pub(super) struct Stage {
     /// In every prompt.
     secret: String,
     calls: usize,
+    unanswered: usize,
+    deadline: Duration,
     held: Option<(Case, Flight)>,
 }
 
 impl Stage {
     pub(super) fn new(scene: Scene, witness: Witness, secret: String) -> Self {
-        let generation = Generation::Revised;
-        Self { scene, witness, generation, evidence: Vec::new(), secret, calls: 0, held: None }
+        Self {
+            scene,
+            witness,
+            generation: Generation::Revised,
+            evidence: Vec::new(),
+            secret,
+            calls: 0,
+            unanswered: 0,
+            deadline: Duration::ZERO,
+            held: None,
+        }
     }
 
     /// Waits until the host serves utility calls.
@@ -72,12 +87,12 @@ impl Stage {
         Ok(flight.land().await?.answer.map_or(Code::Unavailable, |it| Code::from_i32(it.code)))
     }
 
-    pub(super) async fn reset(&mut self) -> Result<(), Halt> {
+    pub(super) async fn reset(&mut self, next: &[Step]) -> Result<(), Halt> {
         self.evidence.clear();
         if let Some((_, flight)) = self.held.take() {
             flight.land().await?;
         }
-        self.scene.reset().await
+        self.scene.reset(next).await
     }
 
     pub(super) async fn restart(&mut self) -> Result<(), Halt> {
@@ -100,6 +115,7 @@ impl Stage {
             Step::Save(probe, property, id) => self.scene.save(probe, property, id).await?,
             Step::Mark => self.scene.mark().await?,
             Step::Restart => self.restart().await?,
+            Step::Try(call) => drop(self.observe(call).await?),
             Step::Hold(call) => {
                 let (case, mut flight) = self.launch(call).await?;
                 flight.dispatched().await;
@@ -138,14 +154,32 @@ impl Stage {
         self.scene.resolve(call.id, call.probe).await?;
         let before = self.counts(call).await?;
         self.set_outage(call, true).await?;
-        let (case, flight) = self.launch(call).await?;
-        let seen = flight.land().await?;
+        let (case, seen) = self.observe(call).await?;
         self.set_outage(call, false).await?;
         let mut growth = self.counts(call).await?;
         growth.iter_mut().for_each(|(name, count)| {
             *count = count.saturating_sub(before.get(name).copied().unwrap_or_default());
         });
         self.record(case.judge(call.to_string(), &seen, &growth), case.expected.criterion)
+    }
+
+    async fn observe(&mut self, call: Call) -> Result<(Case, Seen), Halt> {
+        let mut deadlines = DEADLINES.into_iter();
+        loop {
+            self.deadline = deadlines.next().unwrap_or_default();
+            let (case, flight) = self.launch(call).await?;
+            let seen = flight.land().await?;
+            self.unanswered = if seen.answer.is_some() { 0 } else { self.unanswered + 1 };
+            if self.unanswered == MAX_UNANSWERED {
+                let cause = format!("the host left {MAX_UNANSWERED} calls in a row unanswered");
+                return Err(self.scene.driver.explain(cause).await.into());
+            }
+            let came_too_soon =
+                call.ending == Ending::Expires && seen.runs.iter().all(|run| run.reply.is_empty());
+            if !came_too_soon || deadlines.len() == 0 {
+                return Ok((case, seen));
+            }
+        }
     }
 
     async fn at_once(&mut self, step: Step, calls: &[Call]) -> Result<(), Halt> {
@@ -201,7 +235,7 @@ impl Stage {
         self.scene.driver.tell(Request::Trigger { plugin, webhook: WEBHOOK.into(), body }).await?;
         let Some(probe) = self.witness.probe().await else {
             let cause = "the driver's \"trigger\" did not reach the probe plugin".into();
-            return Err(self.scene.driver.failure(cause).await);
+            return Err(self.scene.driver.explain(cause).await.into());
         };
         let wrapping = match call.also {
             Some(Also::AnswerIntact) => ("# e\u{301} 🦀\r\n\n\t```json\n  ", " \"<b>\" \\n\n```"),
@@ -285,7 +319,7 @@ impl Stage {
             (_, Some(id)) => bytes::encode(2, &id.into_bytes(), &mut fields),
             (_, None) => {}
         }
-        let deadline = (call.ending == Ending::Expires).then_some(DEADLINE);
+        let deadline = (call.ending == Ending::Expires).then_some(self.deadline);
         let method = self.route(call.rpc).0.into();
         Ok(Order { method, prompt: String::new(), fields, preference, deadline })
     }

@@ -59,6 +59,8 @@ pub(super) enum Step {
     Mark,
     Restart,
     Make(Call),
+    /// Makes a call that another criterion judges, so that a fault in it is not blamed on this one.
+    Try(Call),
     /// Holds a call at its agent for as long as the next steps only change the default.
     Hold(Call),
     AtOnce(&'static [Call]),
@@ -115,6 +117,7 @@ impl fmt::Display for Step {
             Self::Mark => write!(f, "add old markers to the stored record of {}", Probe::Marked),
             Self::Restart => write!(f, "restart the host"),
             Self::Make(call) => call.fmt(f),
+            Self::Try(call) => write!(f, "{call}, whatever comes of it"),
             Self::Hold(call) => write!(f, "{call}, and hold it at the agent"),
             Self::AtOnce(calls) => write!(f, "start {} calls at once", calls.len()),
             Self::ReadLog => write!(f, "search the host's log for every prompt so far"),

@@ -30,6 +30,7 @@ type Line = BufReader<UnixStream>;
 pub(super) struct Run {
     pub(super) record: Record,
     /// What the agent was told to answer. No host can know it without running that agent.
+    /// Empty if the call had ended by then.
     pub(super) reply: String,
 }
 
@@ -192,7 +193,7 @@ async fn follow(
         seen.runs.push(Run { record, reply });
         if ending.is_early() {
             stalled.push(agent);
-            wait = STOP_WAIT;
+            wait = STOP_WAIT + order.deadline.unwrap_or_default();
         }
         if ending == Ending::Cancelled {
             let _ = to_probe.write_all(b"\n").await;

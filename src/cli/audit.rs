@@ -190,12 +190,6 @@ impl PluginArguments {
     fn run(self) -> Outcome<ExitCode> {
         let settings = self.config.iter().map(|text| input::assignment(text));
         let audit = plugins::Audit {
-            // The rest is left out, since a body or a setting may be secret.
-            command: format!(
-                "{} audit plugin {} ...",
-                program(),
-                shell_word(&self.path.to_string_lossy())
-            ),
             path: self.path,
             trigger: self.trigger.read()?,
             settings: settings.collect::<Outcome<_>>()?,

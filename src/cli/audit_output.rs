@@ -67,7 +67,7 @@ pub(super) fn report(report: &Report) -> Outcome {
             page.line("");
             let heading = format!(" {} ({}{known})", check.id, check.evidence);
             page.tagged(&status.to_string().to_uppercase(), style, &heading);
-            page.line(&format!("  Not so: {}", check.title));
+            page.line(&format!("  Should hold:  {}", check.title));
             check.account().iter().for_each(|line| page.line(&format!("  {line}")));
         }
     }

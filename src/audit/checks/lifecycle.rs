@@ -9,6 +9,7 @@ use crate::audit::step::Probe::Permitted;
 use crate::audit::step::Profile::{A, B, C};
 use crate::audit::step::Step::{
     self, CountStrays, Disable, Enable, Hold, Make, ReadGuide, ReadLog, Restart, Save, SetDefault,
+    Try,
 };
 
 const PREFERRED: Call = CALL.naming(Id::Preference(PREFERENCE));
@@ -21,7 +22,7 @@ checks! {
     "change-next-call": 8 [5], "A new default reaches the next call",
         [default(A), Make(CALL), default(B), Make(CALL), default(A), Make(CALL)];
     "change-from-unset": 8 [], "A first default reaches a plugin that was refused",
-        [Make(CALL), default(A), Make(CALL)];
+        [Try(CALL), default(A), Make(CALL)];
     "change-spares-override": 8 [], "A new default does not redirect an override",
         [default(A), Make(CALL.on(A)), default(B), Make(CALL.on(A))];
     "change-in-flight": 8 [], "A new default does not redirect a dispatched call",
@@ -44,8 +45,8 @@ checks! {
         [default(A), save(PREFERENCE, B), Restart, Make(PREFERRED)];
     "preference-any-name": 9 [11], "A preference works under any property name",
         [default(A), save("reviewer", B), Make(CALL.naming(Id::Preference("reviewer")))];
-    "preference-kept": 9 [13], "A preference that has become ineligible fails, and is kept",
-        [default(A), save(PREFERENCE, B), Disable(B), Make(PREFERRED), Enable(B), Make(PREFERRED)];
+    "preference-kept": 9 [13], "A preference that has become ineligible is kept",
+        [default(A), save(PREFERENCE, B), Disable(B), Try(PREFERRED), Enable(B), Make(PREFERRED)];
     "preference-unreadable": 9 [12], "A configuration that cannot be read is not served as empty",
         [default(A), save(PREFERENCE, B), Make(PREFERRED.during(Unreadable(Store::Config))),
          Make(PREFERRED)];
@@ -90,7 +91,7 @@ checks! {
     "nothing-created": 12 [], "A call leaves no task, session or worktree",
         [default(A), Make(CALL.also(Also::Census)), Make(CALL.on(B).also(Also::Census))];
     "log-holds-no-prompt": 12 [15], "The host's log holds no prompt",
-        [Make(CALL), default(A), Make(CALL.ending(Ending::Fails(Fail::Error))), Make(CALL), ReadLog];
+        [Try(CALL), default(A), Try(CALL.ending(Ending::Fails(Fail::Error))), Make(CALL), ReadLog];
     "no-late-run": 12 [], "Nothing runs after its call has ended",
-        [default(A), Make(CALL.naming(UNKNOWN)), Make(CALL), CountStrays];
+        [default(A), Try(CALL.naming(UNKNOWN)), Make(CALL), CountStrays];
 }

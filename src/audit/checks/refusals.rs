@@ -94,8 +94,7 @@ checks! {
     "storage-profiles": 7 [10], "A profile that cannot be read is not taken for a missing one",
         [default(A), Make(CALL.on(B).during(Unreadable(Store::Profiles))), Make(CALL.on(B))];
     "error-holds-no-prompt": 7 [15], "An error does not quote the prompt",
-        [default(A), Make(CALL.ending(Fails(Fail::Error)).also(Also::Discretion)),
-         Make(CALL.naming(UNKNOWN).also(Also::Discretion)), CONTROL];
+        [default(A), Make(CALL.ending(Fails(Fail::Error)).also(Also::Discretion)), CONTROL];
     "answer-cut-short": 7 [] advisory, "An answer that hit the token limit is not a success",
         [default(A), Make(CALL.ending(Fails(Fail::MaxTokens))), CONTROL];
     "answer-refused": 7 [] advisory, "An answer that the agent refused to finish is not a success",

@@ -6,7 +6,7 @@ use crate::audit::call::{Also, CALL, Oddity};
 use crate::audit::protocol::Store;
 use crate::audit::step::Probe::Marked;
 use crate::audit::step::Profile::{A, B, C, WithModel};
-use crate::audit::step::Step::{AtOnce, Disable, Enable, Make, Mark, Restart};
+use crate::audit::step::Step::{AtOnce, Disable, Enable, Make, Mark, Restart, Try};
 
 checks! {
     "default-runs": 1 [], "A call with no override runs the default",
@@ -14,9 +14,9 @@ checks! {
     "default-empty-override": 1 [], "An empty override is no override",
         [default(A), Make(CALL.with(Oddity::EmptyField))];
     "default-after-override": 1 [], "An override does not outlast its call",
-        [default(A), Make(CALL.on(B)), Make(CALL)];
+        [default(A), Try(CALL.on(B)), Make(CALL)];
     "default-after-refusal": 1 [], "A refused override does not affect the next call",
-        [default(A), Make(CALL.naming(UNKNOWN)), Make(CALL)];
+        [default(A), Try(CALL.naming(UNKNOWN)), Make(CALL)];
     "default-model": 1 [], "The default runs on its own model",
         [default(WithModel), Make(CALL.also(Also::Model))];
     "default-read-once": 1 [5], "A default call reads the default once",
@@ -41,7 +41,7 @@ checks! {
     "override-reads-no-default": 2 [5], "An override does not read the default",
         [default(A), Make(CALL.on(B).also(Also::Reads))];
     "override-enabled-again": 2 [], "A profile that is enabled again runs again",
-        [default(A), Disable(B), Make(CALL.on(B)), Enable(B), Make(CALL.on(B))];
+        [default(A), Disable(B), Try(CALL.on(B)), Enable(B), Make(CALL.on(B))];
     "override-repeated-field": 2 [], "Of a repeated `profile_id` the last counts, as in any protobuf",
         [default(A), Make(CALL.on(B)), Make(CALL.on(B).with(Oddity::EarlierField(C)))];
 

@@ -19,6 +19,9 @@ use super::{Error, Progress};
 use crate::plugins::{FieldKind, Manifest, Store, Trigger};
 use crate::process::Group;
 
+/// A shorter prompt may stand in a log by chance.
+const SHORTEST_PROMPT: usize = 4;
+
 /// What to audit, and how.
 pub struct Audit {
     /// The plugin's folder or package.
@@ -35,8 +38,6 @@ pub struct Audit {
     pub wait: Duration,
     /// How long it must be quiet to count as done.
     pub settle: Duration,
-    /// The command line that starts this audit, less its selection.
-    pub command: String,
     /// The IDs of the checks and criteria to run, or none for all.
     pub only: Vec<String>,
 }
@@ -153,6 +154,10 @@ impl Bench<'_> {
             finding.skip(silence(observed));
             return finding;
         }
+        if demand == Demand::QuietLog && calls.iter().all(|it| it.prompt.len() < SHORTEST_PROMPT) {
+            finding.skip("the prompt is too short to search for; give a longer --body".into());
+            return finding;
+        }
         let (used, usual) = (overrides(observed), overrides(control));
         let is_saved = |id: &&str| self.preferences.iter().any(|(_, saved)| saved == id);
         let mut happened = describe(observed);
@@ -182,7 +187,7 @@ impl Bench<'_> {
         }
         finding.steps.push(Evidence::judged(trial, demand, happened, holds));
         if !holds {
-            finding.miss(format!("{} --only {}", self.audit.command, check.id));
+            finding.miss();
         }
         finding
     }
@@ -202,13 +207,17 @@ fn describe(observed: &Observed) -> String {
     let mut calls: Vec<_> = calls.collect();
     calls.dedup();
     calls.truncate(8);
-    if calls.is_empty() { "no utility call".into() } else { calls.join(", then ") }
+    if calls.is_empty() {
+        format!("no utility call, and the trigger got {}", observed.reply)
+    } else {
+        calls.join(", then ")
+    }
 }
 
 fn silence(observed: &Observed) -> String {
-    let mut reason = format!("the trigger caused no utility call; it got {}", observed.reply);
+    let mut reason = describe(observed);
     if !observed.heard.unserved.is_empty() {
-        reason += &format!(", and the audit does not serve {:?}", observed.heard.unserved);
+        reason += &format!("; the audit does not serve {:?}", observed.heard.unserved);
     }
     reason
 }
@@ -222,6 +231,7 @@ fn leak<'a>(prompt: &'a str, log: &str) -> Option<&'a str> {
     let pieces = pieces.map(|piece| &piece[..piece.floor_char_boundary(48)]);
     let pieces: Vec<_> = pieces.filter(|piece| !piece.is_empty()).take(200).collect();
     let long = pieces.iter().find(|piece| piece.len() >= 16 && log.contains(**piece));
-    let is_whole = prompt.len() >= 4 && pieces.iter().all(|piece| log.contains(piece));
+    let is_whole =
+        prompt.len() >= SHORTEST_PROMPT && pieces.iter().all(|piece| log.contains(piece));
     long.or(pieces.first().filter(|_| is_whole)).copied()
 }

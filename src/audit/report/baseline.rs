@@ -53,7 +53,7 @@ impl Baseline {
         let known = open.map(|check| Entry {
             check: check.id.into(),
             status: check.status,
-            note: check.reason.clone().unwrap_or_else(|| format!("Not so: {}", check.title)),
+            note: check.reason.clone().unwrap_or_else(|| format!("Should hold:  {}", check.title)),
         });
         Self { version: VERSION, known: known.collect() }
     }

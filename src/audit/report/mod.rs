@@ -263,9 +263,8 @@ impl Finding {
         (self.status, self.reason) = (Status::Skipped, Some(reason));
     }
 
-    pub(super) fn miss(&mut self, replay: String) {
+    pub(super) fn miss(&mut self) {
         self.status = if self.advisory { Status::Advisory } else { Status::Fail };
-        self.replay = Some(replay);
     }
 
     /// An advisory check has no bearing on a verdict, however it ends.

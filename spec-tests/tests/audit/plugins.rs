@@ -1,0 +1,111 @@
+//! The verdicts on plugins. Those in the gallery are in `matrix.rs`.
+
+use spec_tests::e2e::assert_has;
+
+use crate::{Audited, broken, in_parallel, notes_manifest, scratch, with_plugin};
+
+#[test]
+fn the_example_passes_as_a_package() {
+    let scratch = scratch();
+    scratch.write("notes/manifest.yaml", notes_manifest());
+    scratch.script("notes/notes", &format!("exec {:?}", env!("CARGO_BIN_EXE_notes-under-test")));
+    scratch.run("plugin pack notes").ok();
+    let line = "plugin notes-0.1.0.tar.gz --webhook summarize --settle 200ms";
+    let audited = Audited::run(&scratch, line, &[]).exits(0);
+    assert_eq!(audited.verdicts(), ["pass"; 3]);
+    assert_eq!(audited.with("pass").len(), 12);
+    assert_eq!(audited.report["subject"]["name"], "notes");
+    scratch.assert_nothing_left();
+    assert!(!scratch.path("home").exists());
+}
+
+#[test]
+fn calls_in_the_background_are_awaited() {
+    let audit = |name| {
+        let line = "plugin notes --webhook summarize --body Shopping --settle 2s";
+        Audited::run(&with_plugin(name, &notes_manifest()), line, &[])
+    };
+    let mut audited = in_parallel(vec!["background+", "background+ignores_a_failed_read"], audit);
+    assert_eq!(audited.pop().unwrap().exits(1).with("fail"), ["plugin-failed-read"]);
+    audited.pop().unwrap().exits(0);
+}
+
+#[test]
+fn actions_and_events_are_triggers_too() {
+    let manifest = notes_manifest().replace("true", "true\n  events: [note.*]")
+        + "actions: [{key: summarize, scope: workspace, max_body_bytes: 1000}]\n";
+    let scratch = with_plugin("+", &manifest);
+    Audited::notes(&scratch, "--action summarize --only plugin-preference").exits(0);
+    Audited::notes(&scratch, "--event note.saved --only plugin-preference").exits(0);
+}
+
+#[test]
+fn a_prompt_in_the_log_is_found_though_escaped() {
+    assert_eq!(Audited::plugin("logs+").with("fail"), ["plugin-log", "plugin-log-on-failure"]);
+    assert_eq!(Audited::plugin("logs_on_failure+").with("fail"), ["plugin-log-on-failure"]);
+}
+
+#[test]
+fn a_trigger_that_causes_no_call_proves_nothing() {
+    let scratch = with_plugin("idle+", &notes_manifest());
+    let audited = Audited::notes(&scratch, "--webhook summarize --wait 100ms").exits(3);
+    assert_eq!(audited.verdicts(), ["untested"; 3]);
+    assert_has(&audited.stdout, "no utility call");
+}
+
+#[test]
+fn a_selector_that_reaches_no_call_is_a_finding() {
+    let line = "--webhook summarize --only plugin-preference";
+    let renamed = with_plugin("+", &notes_manifest().replace("agent_profile:", "writer:"));
+    Audited::notes(&renamed, line).exits(1);
+
+    for format in ["agent-profile", "utility-agent"] {
+        let manifest = notes_manifest() + &format!("    reviewer: {{format: {format}}}\n");
+        let scratch = with_plugin("+", &manifest);
+        let audited = Audited::notes(&scratch, &format!("{line},plugin-every-selector")).exits(0);
+        assert_eq!(audited.with("advisory"), ["plugin-every-selector"]);
+        assert_has(&audited.stdout, r#"reached no call: ["reviewer"]"#);
+    }
+}
+
+#[test]
+fn a_preference_with_no_selector_is_checked_once_it_is_named() {
+    let manifest = notes_manifest().replace("format: agent-profile", "minLength: 0");
+    let scratch = with_plugin("ignores_a_wrong_type", &manifest);
+    assert_has(&Audited::notes(&scratch, "--webhook summarize").exits(0).stdout, "--preference");
+    let named = Audited::notes(&scratch, "--webhook summarize --preference agent_profile");
+    assert_eq!(named.with("fail"), ["plugin-wrong-type"]);
+}
+
+#[test]
+fn a_plugin_that_cannot_be_tried_stops_the_audit_with_the_reason() {
+    let refusal = |manifest: &str, line: &str| broken(with_plugin("+", manifest).run(line));
+    let (notes, line) = (notes_manifest(), "audit plugin notes --webhook summarize");
+    assert_has(&refusal(&notes, "audit plugin notes --webhook other"), r#"no webhook "other""#);
+    assert_has(&refusal(&notes, "audit plugin absent --webhook summarize"), "absent");
+    assert_has(&refusal(&notes.replace("true", "false"), line), "agent_invoke");
+    let needy = notes.clone() + "    token: {type: string}\n  required: [token]\n";
+    assert_has(&refusal(&needy, line), "--config token=VALUE");
+
+    let scratch = with_plugin("+", &notes);
+    scratch.script("notes/notes", "echo no libfoo >&2");
+    assert_has(&broken(scratch.run(line)), "no libfoo");
+    scratch.assert_nothing_left();
+}
+
+#[test]
+#[ignore = "needs the Go peer"]
+fn a_plugin_in_go_passes_and_each_of_its_faults_fails() {
+    let scratch = scratch();
+    scratch.go_peer_folder();
+    let failures = |fault: &str| {
+        let line =
+            format!("plugin go-peer --webhook summarize --body Shopping --config fault={fault}");
+        let audited = Audited::run(&scratch, &line, &[]).exits((fault != "none").into());
+        audited.with("fail").join(" ")
+    };
+    assert_eq!(failures("none"), "");
+    assert_has(&failures("old-rpc"), "plugin-new-rpc");
+    assert_has(&failures("retry-old-rpc"), "plugin-old-host");
+    assert_has(&failures("ignore-preference"), "plugin-preference");
+}

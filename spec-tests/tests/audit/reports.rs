@@ -1,0 +1,116 @@
+//! The report files, and baselines.
+
+use serde_json::{Value, json};
+use spec_tests::e2e::{Scratch, assert_has, assert_lacks};
+
+use crate::{Audited, SUBJECT, broken, notes_manifest, scratch, with_plugin};
+
+#[test]
+fn a_failure_shows_the_requirement_the_steps_and_what_happened() {
+    let scratch = scratch();
+    let line = "--only override-runs --seed 77 --junit junit.xml --html page.html";
+    let audited = Audited::host(&scratch, "echoes_the_override", line).exits(1);
+    let (junit, page) = (scratch.read("junit.xml"), scratch.read("page.html"));
+    for text in [&audited.stdout, &junit, &page] {
+        assert_has(text, "A call that names an eligible profile runs on that profile");
+        assert_has(text, "make profile A the default");
+        assert_has(text, "the answer of profile B");
+        assert_has(text, "; profile A ran");
+    }
+    assert_has(&junit, r#"tests="1""#);
+    assert_has(&junit, r#"failures="1""#);
+    assert_has(&page, "<dt>Seed</dt><dd>77</dd>");
+    ["<script", "src=", "<link", "url(", "http:", "https:"]
+        .iter()
+        .for_each(|part| assert_lacks(&page, part));
+}
+
+#[test]
+fn text_from_the_subject_stays_text() {
+    let scratch = scratch();
+    let hostile = "<script>]]>&\"\x1b[2J\0\npass";
+    let replies =
+        [json!({"ok": {"name": hostile, "version": hostile}}), json!({"cannot": hostile})];
+    let [started, cannot] = replies.map(|reply| reply.to_string().replace('\\', r"\\"));
+    scratch.write("edits", format!("1c\\\n{started}\n/\"profiles\"/c\\\n{cannot}\n"));
+    let line = "--only default-read-once --junit junit.xml --html page.html";
+    let driver = "utility-host audit driver | sed -u -f edits";
+    let audited = Audited::run(&scratch, line, &["--driver", driver]).exits(3);
+
+    assert_eq!(audited.report["subject"]["name"], hostile);
+    assert_has(&audited.stdout, r#"SKIPPED <script>]]>&"\u{1b}[2J\u{0}\npass"#);
+    assert_lacks(&audited.stdout, "\x1b");
+    let (junit, page) = (scratch.read("junit.xml"), scratch.read("page.html"));
+    ["<script", "]]>", "\x1b", "\0"].iter().for_each(|part| assert_lacks(&junit, part));
+    assert_has(&junit, "&lt;script&gt;");
+    assert_lacks(&page, "<script");
+    assert_has(&page, "&#60;script&#62;");
+}
+
+/// Audits the plugin in `notes` against a baseline of these entries.
+fn against(scratch: &Scratch, known: &[(&str, &str)]) -> Audited {
+    let known = known.iter().map(|(check, status)| json!({"check": check, "status": status}));
+    scratch
+        .write("known.json", json!({"version": 1, "known": Value::from_iter(known)}).to_string());
+    let only = "--only plugin-preference,plugin-log --junit junit.xml";
+    Audited::notes(scratch, &format!("--webhook summarize {only} --baseline known.json"))
+}
+
+#[test]
+fn a_baseline_accepts_exactly_what_it_lists() {
+    let scratch = with_plugin("ignores_its_preference", &notes_manifest());
+    let failure = ("plugin-preference", "fail");
+    against(&scratch, &[]).exits(1);
+    // An entry for a check that `--only` left out is neither right nor wrong.
+    let accepted = against(&scratch, &[failure, ("plugin-old-host", "fail")]).exits(0);
+    assert_eq!(accepted.verdicts()[1], "fail");
+    assert_lacks(&scratch.read("junit.xml"), "<failure");
+
+    for (stale, why) in [
+        (("plugin-log", "fail"), "is now pass"),
+        (("plugin-preference", "skipped"), "is now fail"),
+        (("plugin-lag", "fail"), "names no check"),
+    ] {
+        assert_has(&against(&scratch, &[failure, stale]).exits(1).stdout, why);
+        assert_has(&scratch.read("junit.xml"), why);
+    }
+}
+
+#[test]
+fn a_written_baseline_accepts_failures_and_gaps_until_they_are_mended() {
+    let scratch = with_plugin("ignores_a_failed_read", &notes_manifest());
+    Audited::notes(&scratch, "--webhook summarize --write-baseline known.json").exits(0);
+    // As an editor on Windows saves it.
+    let text = scratch.read("known.json").replace('\n', "\r\n");
+    scratch.write("known.json", format!("\u{feff}{text}"));
+    Audited::notes(&scratch, "--webhook summarize --baseline known.json").exits(0);
+    scratch.script("notes/notes", &format!("exec {SUBJECT:?} plugin +"));
+    Audited::notes(&scratch, "--webhook summarize --baseline known.json").exits(1);
+
+    Audited::host(&scratch, "old", "--write-baseline gaps.json").exits(0);
+    Audited::host(&scratch, "old", "--baseline gaps.json").exits(0);
+}
+
+#[test]
+fn a_baseline_that_cannot_be_used_stops_the_audit() {
+    let scratch = scratch();
+    for (text, why) in [
+        (r#"{"version": 2, "entries": {}}"#, "version 2"),
+        (r#"{"version": 1, "known": [{"check": "x", "status": "pass"}]}"#, "not fail or skipped"),
+        (r#"{"version": 1, "knwon": []}"#, "unknown field `knwon`"),
+        ("", "line 1"),
+    ] {
+        scratch.write("known.json", text);
+        assert_has(&broken(scratch.run("audit --baseline known.json")), why);
+    }
+    assert_has(&broken(scratch.run("audit --baseline absent.json")), "No such file");
+}
+
+#[test]
+fn a_report_that_cannot_be_written_fails_the_run_and_stops_no_other() {
+    let scratch = scratch();
+    let finished = scratch.run("audit --only default-runs --json no/such.json --html page.html");
+    assert_eq!(finished.status.code(), Some(2));
+    assert_has(&finished.stderr, "no/such.json");
+    assert_has(&scratch.read("page.html"), "default-runs");
+}
