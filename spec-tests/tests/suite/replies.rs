@@ -41,6 +41,7 @@ async fn ac_07_r10_a_failed_or_malformed_reply_is_never_an_answer() {
     let unreadable = &[("grpc-status", "14"), ("grpc-status-details-bin", "!")];
     let replies = [
         (read(200, &[], MESSAGE, unavailable).await, Reason::Unavailable),
+        (read(200, &[], b"", unavailable).await, Reason::Unavailable),
         (read(200, &[], MESSAGE, unreadable).await, Reason::Unavailable),
         (read(200, unreadable, b"", &[]).await, Reason::Unavailable),
         (read(200, OK, MESSAGE, unavailable).await, Reason::Other),
