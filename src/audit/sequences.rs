@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::Error;
 use super::call::{CALL, Ending, Id, Outage, Rpc};
+use super::checks::UNKNOWN;
 use super::driver::Halt;
 use super::protocol::Store;
 use super::report::Evidence;
@@ -21,28 +22,28 @@ const SHRINK_TIME: Duration = Duration::from_mins(1);
 type Word = (&'static str, usize, Step);
 
 static WORDS: [Word; 22] = [
-    ("default-a", 4, SetDefault(Id::Of(A))),
-    ("default-b", 4, SetDefault(Id::Of(B))),
+    ("default-a", 6, SetDefault(Id::Of(A))),
+    ("default-b", 6, SetDefault(Id::Of(B))),
     ("no-default", 1, SetDefault(Id::None)),
     ("disable-a", 2, Disable(A)),
-    ("disable-b", 2, Disable(B)),
-    ("enable-a", 2, Enable(A)),
-    ("enable-b", 2, Enable(B)),
+    ("disable-b", 3, Disable(B)),
+    ("enable-a", 5, Enable(A)),
+    ("enable-b", 4, Enable(B)),
     ("delete-b", 1, Delete(B)),
     ("save-a", 1, Save(Permitted, "agent_profile", Id::Of(A))),
-    ("save-b", 1, Save(Permitted, "agent_profile", Id::Of(B))),
+    ("save-b", 2, Save(Permitted, "agent_profile", Id::Of(B))),
     ("unsave", 1, Save(Permitted, "agent_profile", Id::None)),
-    ("call", 6, Make(CALL)),
-    ("call-a", 3, Make(CALL.on(A))),
-    ("call-b", 3, Make(CALL.on(B))),
-    ("call-unknown", 2, Make(CALL.naming(Id::Text("no-such-profile")))),
-    ("call-old", 2, Make(CALL.over(Rpc::Old))),
-    ("call-saved", 2, Make(CALL.naming(Id::Preference("agent_profile")))),
-    ("call-denied", 1, Make(CALL.by(Denied))),
-    ("call-unreadable", 1, Make(CALL.during(Outage::Unreadable(Store::Default)))),
-    ("fail-b", 1, Make(CALL.on(B).ending(Ending::Fails(super::agent::Fail::Error)))),
-    ("cancel", 1, Make(CALL.ending(Ending::Cancelled))),
-    ("hold", 2, Hold(CALL)),
+    ("call", 12, Make(CALL)),
+    ("call-a", 6, Make(CALL.on(A))),
+    ("call-b", 6, Make(CALL.on(B))),
+    ("call-unknown", 4, Make(CALL.naming(UNKNOWN))),
+    ("call-old", 4, Make(CALL.over(Rpc::Old))),
+    ("call-saved", 4, Make(CALL.naming(Id::Preference("agent_profile")))),
+    ("call-denied", 2, Make(CALL.by(Denied))),
+    ("call-unreadable", 2, Make(CALL.during(Outage::Unreadable(Store::Default)))),
+    ("fail-b", 2, Make(CALL.on(B).ending(Ending::Fails(super::agent::Fail::Error)))),
+    ("cancel", 2, Make(CALL.ending(Ending::Cancelled))),
+    ("hold", 4, Hold(CALL)),
 ];
 
 /// Steps to play from a fresh start.
@@ -53,7 +54,9 @@ impl Sequence {
     pub(super) fn random(random: &mut fastrand::Rng) -> Self {
         let bag: Vec<_> = WORDS.iter().flat_map(|word| std::iter::repeat_n(word, word.1)).collect();
         // `u32`, since `usize` draws differently on each platform.
-        Self((0..LENGTH).map(|_| bag[random.u32(..bag.len() as u32) as usize]).collect())
+        let drawn = (1..LENGTH).map(|_| bag[random.u32(..bag.len() as u32) as usize]);
+        // A default comes first, since without one most faults end in the same refusal.
+        Self(std::iter::once(&WORDS[0]).chain(drawn).collect())
     }
 
     /// Plays it, leaving out the steps that the driver cannot do.

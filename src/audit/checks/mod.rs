@@ -132,7 +132,7 @@ impl Selection {
 }
 
 const PREFERENCE: &str = "agent_profile";
-const UNKNOWN: Id = Id::Text("no-such-profile");
+pub(super) const UNKNOWN: Id = Id::Text("no-such-profile");
 
 const fn default(profile: Profile) -> Step {
     Step::SetDefault(Id::Of(profile))
