@@ -90,8 +90,6 @@ impl Drop for Process {
     fn drop(&mut self) {
         if let Some(Parts { group, child, slot }) = self.parts.take() {
             let ending = async move {
-                // The reply goes out first.
-                tokio::task::yield_now().await;
                 group.end(child).await;
                 drop(slot);
             };

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 use crate::invocation::{
     DefaultSource, Error, MAX_REQUEST_BYTES, ProfileId, ProfileSource, Reason, Runner,
@@ -25,8 +25,10 @@ use queue::Queue;
 pub use session::Session;
 use spares::Spares;
 
-/// How long a quick answer has the machine to itself before the next spare starts.
-const HEAD_START: Duration = Duration::from_millis(5);
+/// The next spare starts once an answer has taken this long, or else after it.
+const QUICK_ANSWER: Duration = Duration::from_millis(20);
+/// Ending an agent and starting the next wait this long, so as not to compete with the reply.
+const REPLY_HEAD_START: Duration = Duration::from_millis(1);
 
 /// Bounds on agents.
 #[derive(Clone, Debug)]
@@ -61,7 +63,7 @@ pub struct AcpRunner {
     profiles: Arc<dyn ProfileSource>,
     timeout: Duration,
     queue: Queue,
-    spares: Spares,
+    spares: Arc<Spares>,
     launcher: Launcher,
 }
 
@@ -73,7 +75,7 @@ impl AcpRunner {
             profiles,
             timeout: limits.timeout,
             queue: Queue::new(limits),
-            spares: Spares::new(limits, launcher.clone()),
+            spares: Spares::new(limits, launcher.clone()).into(),
             launcher,
         }
     }
@@ -102,13 +104,23 @@ impl AcpRunner {
         // R9: starting an agent takes long enough for the operator to change their mind.
         self.profiles.eligible(id).await?;
 
-        let mut answer = std::pin::pin!(agent.complete(prompt));
-        let quick = timeout(HEAD_START, &mut answer).await;
-        self.spares.refill(&profile);
-        match quick {
-            Ok(answer) => answer,
-            Err(_) => answer.await,
-        }
+        let answer = {
+            let mut answer = std::pin::pin!(agent.complete(prompt));
+            match timeout(QUICK_ANSWER, &mut answer).await {
+                Ok(answer) => answer,
+                Err(_) => {
+                    self.spares.refill(&profile);
+                    answer.await
+                }
+            }
+        };
+        let spares = self.spares.clone();
+        self.launcher.work.spawn(async move {
+            sleep(REPLY_HEAD_START).await;
+            drop(agent);
+            spares.refill(&profile);
+        });
+        answer
     }
 }
 

@@ -63,10 +63,14 @@ impl Kandev {
 
     /// Adds a profile like [`Scratch::profile`], and returns the ID that Kandev gave it.
     pub fn profile(&self, name: &str) -> String {
-        let variables = json!([
-            {"key": "SCRIPTED_AGENT_LABEL", "value": name},
-            {"key": "SCRIPTED_AGENT_REPLY", "value": format!("from {name}")},
-        ]);
+        let reply = format!("from {name}");
+        self.profile_with(name, &[("SCRIPTED_AGENT_LABEL", name), ("SCRIPTED_AGENT_REPLY", &reply)])
+    }
+
+    /// The same, with exactly these variables.
+    pub fn profile_with(&self, name: &str, variables: &[(&str, &str)]) -> String {
+        let variables: Vec<_> =
+            variables.iter().map(|(key, value)| json!({"key": key, "value": value})).collect();
         let profile = json!({"name": name, "model": "", "env_vars": variables});
         let added = self.api("POST", &format!("/api/v1/agents/{}/profiles", self.agent), &profile);
         added.json()["id"].as_str().unwrap().into()

@@ -8,6 +8,7 @@ mod examples;
 mod form;
 mod go_host;
 mod go_plugin;
+mod imports;
 mod kandev;
 mod launch;
 mod logs;
