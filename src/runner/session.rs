@@ -57,7 +57,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
             },
             "clientInfo": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
         });
-        let version = session.ask::<Value>("initialize", hello).await?["protocolVersion"].take();
+        let version = session.ask::<Value>("initialize", hello).await?["protocolVersion"].clone();
         if version != VERSION {
             return Err(Failure::Other(format!("it speaks ACP version {version}, not {VERSION}")));
         }
