@@ -50,6 +50,20 @@ fn no_input_misleads_a_parser() {
     run_random(300, b"t", fuzz::parsers);
 }
 
+#[cfg(feature = "full")]
+#[test]
+fn any_value_from_an_agent_may_have_any_type() {
+    for name in ["answer", "error", "config-options", "model-list"] {
+        let seed = spec_tests::e2e::repository(&format!("fuzz/corpus/parsers/agent-{name}"));
+        let conversation = &std::fs::read(seed).unwrap()[1..];
+        for kind in 0..7 {
+            for index in 0..128 {
+                fuzz::parsers(&[&[b'r', kind, index], conversation].concat());
+            }
+        }
+    }
+}
+
 #[test]
 fn the_host_oracle_catches_every_wire_fault() {
     for fault in gallery::faults().filter(|fault| fault.subject.part() == "wire") {

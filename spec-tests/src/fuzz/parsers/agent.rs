@@ -14,6 +14,30 @@ const OPENING: &str = r#"{"id":1,"result":{"protocolVersion":1}}
 {"id":2,"result":{"sessionId":"s"}}
 "#;
 
+/// Like [`any_output`], but first one JSON value in it, at any depth, gets another type.
+pub(super) fn retyped_output(input: &mut Input<'_>) {
+    let other = input.pick(&["null", "true", "-1", r#""x""#, "[]", "[0]", "{}"]).parse().unwrap();
+    let mut index = isize::from(input.byte());
+    let mut changed = vec![input.byte(), input.byte()];
+    for line in input.rest().split(|byte| *byte == b'\n') {
+        if let Ok(mut message) = serde_json::from_slice(line) {
+            replace_nth(&mut message, &mut index, &other);
+            changed.extend(format!("{message}\n").bytes());
+        }
+    }
+    any_output(&mut Input::new(&changed));
+}
+
+fn replace_nth(value: &mut Value, index: &mut isize, other: &Value) {
+    *index -= 1;
+    match value {
+        _ if *index == -1 => *value = other.clone(),
+        Value::Array(items) => items.iter_mut().for_each(|item| replace_nth(item, index, other)),
+        Value::Object(map) => map.values_mut().for_each(|item| replace_nth(item, index, other)),
+        _ => {}
+    }
+}
+
 /// Any bytes, from an agent whose profile may name a model and a mode.
 pub(super) fn any_output(input: &mut Input<'_>) {
     let model = input.one_in(2).then(|| "small".into());

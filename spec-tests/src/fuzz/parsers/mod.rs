@@ -18,6 +18,7 @@ pub fn parsers(input: &[u8]) {
         b'h' => handshake(input.rest()),
         b'm' => manifest(input.rest()),
         b'a' => agent::any_output(input),
+        b'r' => agent::retyped_output(input),
         b's' => agent::scripted_output(input),
         b'z' => package::any_bytes(input.rest()),
         b't' => package::generated(input),
