@@ -34,7 +34,7 @@ pub async fn serve(binaries: &Path) -> Result<(), Error> {
         install(binaries, agent, &group.folder().join("bin"))?;
         let launcher = Launcher { proxy: dead_end().await?, temporary: folder.into(), group };
         let backend = launcher.start().await?;
-        let version = backend.api.get("/health").await?["version"].take();
+        let version = backend.api.get("/health").await?["version"].clone();
         let version = version.as_str().unwrap_or("unknown").trim_start_matches('v');
         let name = json!({"name": "Kandev", "version": version});
         Ok((Kandev { backend, launcher, log_copied: 0 }, name))
@@ -177,9 +177,9 @@ impl Kandev {
                     "cli_passthrough": kind == Kind::CliPassthrough,
                 });
                 let path = format!("/api/v1/agents/{}/profiles", self.backend.agent_id);
-                let id = api.json("POST", &path, definition).await?["id"].take();
+                let id = api.json("POST", &path, definition).await?["id"].clone();
                 if kind == Kind::InWorkspace {
-                    let workspace = api.get("/api/v1/workspaces").await?["workspaces"][0].take();
+                    let workspace = api.get("/api/v1/workspaces").await?["workspaces"][0].clone();
                     let update = "UPDATE agent_profiles SET workspace_id = ?1 WHERE id = ?2";
                     self.database()?.execute(update, [workspace["id"].as_str(), id.as_str()])?;
                 }
