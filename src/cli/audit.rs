@@ -175,7 +175,7 @@ impl HostArguments {
         };
         let audit = hosts::Audit {
             driver,
-            scratch: crate::transport::socket_root(),
+            scratch: crate::sdk::raw::socket_root(),
             driver_timeout: self.driver_timeout,
             command: format!("{} audit{subject}", program()),
             seed: self.seed.unwrap_or_else(|| fastrand::u32(..)),

@@ -60,6 +60,11 @@ impl Command {
         let changes = match self.action {
             Action::Show { json } => return show(home, schema, saved, json).await,
             Action::Set { values, from_file } => parse(schema, &values, &from_file)?,
+            // A restart would cut the plugin's calls short for nothing.
+            Action::Unset { names } if !names.iter().any(|name| saved.contains_key(name)) => {
+                output::message(format_args!("nothing changed: {names:?} had no value"));
+                return Ok(());
+            }
             Action::Unset { names } => names.into_iter().map(|name| (name, None)).collect(),
             Action::Edit => {
                 let eligible = async { home.settings()?.eligible_profiles("", usize::MAX).await };

@@ -87,8 +87,13 @@ impl Command {
     }
 }
 
-fn print(Delivery { reply, calls, timed_out }: Delivery) -> Outcome {
+fn print(Delivery { reply, calls, failed, timed_out }: Delivery) -> Outcome {
     output::bytes(&reply.body)?;
+    if failed > 0 {
+        output::message(format_args!(
+            "warning: {failed} of the plugin's utility calls failed; see the log (-v)"
+        ));
+    }
     match (reply.status, timed_out, calls) {
         (400.., ..) => Err(format!("the plugin answered with status {}", reply.status).into()),
         (_, true, 0) => Err("the plugin made no utility call within --wait".into()),

@@ -62,7 +62,7 @@ pub(super) struct Add {
     /// Mark its agent as not inference-capable, which makes it ineligible
     #[arg(long)]
     no_inference: bool,
-    /// Replace the profile if its ID is taken
+    /// Replace the profile if its ID is taken; a disabled one stays disabled
     #[arg(long)]
     replace: bool,
     /// The ACP agent and its arguments. It starts in an empty folder, so give files by full path
@@ -91,7 +91,7 @@ impl Command {
     pub(super) async fn run(self, home: &Home) -> Outcome {
         let settings = home.settings()?;
         let withdrawn = match self {
-            Self::Add(add) => return add.run(&settings),
+            Self::Add(add) => return add.run(&settings).await,
             Self::List { json } => return list(&settings, json).await,
             Self::Enable(Named { id }) => return settings.set_enabled(&id, true).map_err(advise),
             Self::Disable(Named { id }) => settings.set_enabled(&id, false).map(|()| id),
@@ -105,7 +105,7 @@ impl Command {
 }
 
 impl Add {
-    fn run(mut self, settings: &Settings) -> Outcome {
+    async fn run(mut self, settings: &Settings) -> Outcome {
         if self.command[0].contains('/') {
             self.command[0] = std::path::absolute(&self.command[0])?.display().to_string();
         }
@@ -123,7 +123,8 @@ impl Add {
             ..Profile::new(self.name.id, agent)
         };
         if self.replace {
-            return Ok(settings.replace_profile(&profile)?);
+            let enabled = settings.profile(&profile.id).await?.is_none_or(|old| old.enabled);
+            return Ok(settings.replace_profile(&Profile { enabled, ..profile })?);
         }
         settings.add_profile(&profile).map_err(|error| match error.reason() {
             Reason::InvalidRequest => format!("{error}; pass --replace to change it").into(),

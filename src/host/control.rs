@@ -45,6 +45,8 @@ struct Called {
     calls: u64,
     #[prost(bool, tag = "3")]
     timed_out: bool,
+    #[prost(uint64, tag = "4")]
+    failed: u64,
 }
 
 pub(super) fn routes(shared: Arc<Shared>) -> Router<Arc<Shared>> {
@@ -72,8 +74,9 @@ async fn call(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<Vec<u8>,
         return Err(Refusal(StatusCode::BAD_REQUEST, "malformed call".into()));
     };
     let wait = wait_ms.map(Duration::from_millis);
-    let Delivery { reply, calls, timed_out } = shared.host.deliver(&plugin, trigger, wait).await?;
-    Ok(Called { reply, calls, timed_out }.encode_to_vec())
+    let Delivery { reply, calls, failed, timed_out } =
+        shared.host.deliver(&plugin, trigger, wait).await?;
+    Ok(Called { reply, calls, failed, timed_out }.encode_to_vec())
 }
 
 /// Why a running host did not do what it was asked.
@@ -115,9 +118,9 @@ impl Remote {
         let call = Call { trigger: Some(trigger), plugin: id.into(), wait_ms };
         // The host bounds a delivery by its own limits.
         let body = self.post("call", call.encode_to_vec(), Duration::MAX).await?;
-        let Called { reply, calls, timed_out } =
+        let Called { reply, calls, failed, timed_out } =
             Called::decode(body).map_err(|e| self.unreachable(e))?;
-        Ok(Delivery { reply, calls, timed_out })
+        Ok(Delivery { reply, calls, failed, timed_out })
     }
 
     async fn post(

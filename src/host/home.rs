@@ -29,7 +29,13 @@ impl Home {
 
     /// The profiles and the default.
     pub fn settings(&self) -> Result<Settings, Error> {
-        Settings::open(&self.0.join("settings.db"))
+        let path = self.0.join("settings.db");
+        // A new file would turn a running host's storage failure into "no default" (R8).
+        if !path.exists() && self.running_host().map_err(Error::storage)?.is_some() {
+            let cause = "is missing; restore it, or stop the running host to start anew";
+            return Err(Error::storage(self.about("settings.db", cause)));
+        }
+        Settings::open(&path)
     }
 
     /// The installed plugins.

@@ -33,11 +33,14 @@ pub struct Options {
 
 /// What came of a delivery to a plugin.
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct Delivery {
     /// The plugin's reply. An action's or an event's takes the form of a webhook's.
     pub reply: WebhookResponse,
     /// How many utility calls the plugin began meanwhile.
     pub calls: u64,
+    /// How many of its calls failed meanwhile.
+    pub failed: u64,
     /// Whether the wait for calls in the background ran out.
     pub timed_out: bool,
 }
@@ -124,13 +127,18 @@ impl LocalHost {
         wait: Option<Duration>,
     ) -> Result<Delivery, plugins::Error> {
         let (endpoint, activity) = self.plugins.endpoint(id).await?;
-        let mark = activity.started();
+        let (mark, failed) = (activity.started(), activity.failed());
         let reply = self.deliver_to(&endpoint, trigger).await?;
         let timed_out = match wait {
             Some(wait) => timeout(wait, activity.settled_after(mark)).await.is_err(),
             None => false,
         };
-        Ok(Delivery { reply, calls: activity.started() - mark, timed_out })
+        Ok(Delivery {
+            reply,
+            calls: activity.started() - mark,
+            failed: activity.failed() - failed,
+            timed_out,
+        })
     }
 
     /// Stops the plugins and the agents, and waits until they are gone.

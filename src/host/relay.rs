@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::body::{Body, HttpBody, to_bytes};
@@ -9,11 +10,16 @@ use axum::extract::{Path, Request, State};
 use axum::response::Response;
 use axum::routing::get;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use tokio::time::timeout;
 
 use super::guard::{Refusal, Token};
 use super::server::Shared;
 use crate::plugins::pb::{WebhookRequest, WebhookResponse};
 use crate::plugins::{Error, Trigger};
+
+/// The bytes of all the bodies that are being received or delivered.
+pub(super) const BODY_BUDGET: usize = 128 << 20;
+const BODY_WAIT: Duration = Duration::from_secs(30);
 
 /// Headers that belong to one connection, and cookies, which all servers on loopback share.
 const NOT_RELAYED: [&str; 11] = [
@@ -63,13 +69,21 @@ async fn relay(
     if body.size_hint().lower() > limit as u64 {
         return Err(Error::TooLarge(limit).into());
     }
+    let expected = body.size_hint().exact().unwrap_or(limit as u64);
+    let _room = shared.body_budget.try_acquire_many(expected as u32).map_err(|_| {
+        let message = format!("over {} MiB of bodies are in flight; try again", BODY_BUDGET >> 20);
+        Refusal(StatusCode::SERVICE_UNAVAILABLE, message)
+    })?;
+    let body = timeout(BODY_WAIT, to_bytes(body, limit)).await.map_err(|_| {
+        Refusal(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_WAIT:?} to arrive"))
+    })?;
     let hook = WebhookRequest {
         webhook_key,
         method: request.method.to_string(),
         path: String::new(),
         query: query.into(),
         headers: headers_for_plugin(&request.headers, &shared.token),
-        body: to_bytes(body, limit).await.map_err(|_| Error::TooLarge(limit))?,
+        body: body.map_err(|_| Error::TooLarge(limit))?,
     };
     response(shared.host.deliver_to(&endpoint, Trigger::Webhook(hook)).await?)
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use axum::middleware;
 use axum::serve::ListenerExt;
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 
 use super::guard::{self, Token};
 use super::{Home, LocalHost, Options, control, relay};
@@ -16,6 +17,7 @@ use super::{Home, LocalHost, Options, control, relay};
 pub(super) struct Shared {
     pub(super) host: LocalHost,
     pub(super) token: Token,
+    pub(super) body_budget: Semaphore,
 }
 
 /// A host whose plugins have started, and which is ready for requests.
@@ -34,6 +36,7 @@ impl Server {
             )));
         }
         let token = Token::new(home.token()?);
+        let host = LocalHost::unwired(home, options).map_err(io::Error::other)?;
         let (claim, listener) = home.claim(|| {
             std::net::TcpListener::bind(listen).map_err(|error| {
                 io::Error::other(format!("cannot listen on {listen}: {error}; try another port"))
@@ -44,10 +47,10 @@ impl Server {
             tracing::warn!(error = error.to_string(), "cannot tidy the plugins folder");
         }
 
-        let host = LocalHost::unwired(home, options).map_err(io::Error::other)?;
         host.start_plugins().await.map_err(io::Error::other)?;
         host.wire();
-        let shared = Arc::new(Shared { host, token });
+        let shared =
+            Arc::new(Shared { host, token, body_budget: Semaphore::new(relay::BODY_BUDGET) });
         Ok(Self { shared, listener: TcpListener::from_std(listener)?, _claim: claim })
     }
 

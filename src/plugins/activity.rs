@@ -16,6 +16,7 @@ pub struct Activity(watch::Sender<Counts>);
 struct Counts {
     started: u64,
     finished: u64,
+    failed: u64,
 }
 
 /// A call that is under way.
@@ -30,6 +31,15 @@ impl Activity {
     /// How many calls have begun so far.
     pub fn started(&self) -> u64 {
         self.0.borrow().started
+    }
+
+    /// How many calls have returned an error so far.
+    pub fn failed(&self) -> u64 {
+        self.0.borrow().failed
+    }
+
+    pub(super) fn note_failure(&self) {
+        self.0.send_modify(|counts| counts.failed += 1);
     }
 
     /// Waits until more than `mark` calls have begun, all have ended and no other has followed.

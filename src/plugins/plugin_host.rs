@@ -68,7 +68,7 @@ impl Host for PluginHost {
         let result =
             self.invoker.invoke(prompt, options, |id| line.profile = Some(id.clone())).await;
         line.outcome = result.as_ref().map_or_else(|error| error.reason().name(), |_| "OK");
-        result
+        result.inspect_err(|_| self.activity.note_failure())
     }
 
     async fn get_config(&self) -> Result<Config, Error> {

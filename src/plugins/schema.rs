@@ -1,11 +1,12 @@
 //! A manifest's `config_schema`: the fields of a plugin's settings, and what may be saved in them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
 use super::{Config, Error};
 use crate::invocation::{self, Profile};
+use crate::process::suggests_secret;
 
 /// What is shown in place of a secret.
 pub const MASK: &str = "********";
@@ -85,7 +86,12 @@ impl<'a> Schema<'a> {
             title: property["title"].as_str().unwrap_or(name).into(),
             description: property["description"].as_str().unwrap_or_default().into(),
             kind,
-            secret: holds_secret(property),
+            secret: if self.declares(name) {
+                holds_secret(self.0, property)
+            } else {
+                // An upgrade may have renamed a secret, and left its value behind.
+                suggests_secret(name) || holds_secret(self.0, &self.0["additionalProperties"])
+            },
             required: self.0["required"]
                 .as_array()
                 .is_some_and(|all| all.iter().any(|n| n == name)),
@@ -143,13 +149,26 @@ fn references(schema: &Value) -> usize {
     }
 }
 
-/// A list or object with a secret inside is a secret as a whole.
-fn holds_secret(property: &Value) -> bool {
-    let mut members = property["properties"].as_object().into_iter().flat_map(|all| all.values());
-    !matches!(property["secret"], Value::Null | Value::Bool(false))
-        || property["format"] == "password"
-        || property.get("items").is_some_and(holds_secret)
-        || members.any(holds_secret)
+/// Whether anything in `part` of `schema`, or that it refers to, is marked as secret. A list or
+/// object with a secret inside is a secret as a whole.
+fn holds_secret(schema: &Value, part: &Value) -> bool {
+    let (mut pending, mut followed) = (vec![part], HashSet::new());
+    while let Some(part) = pending.pop() {
+        if !matches!(part["secret"], Value::Null | Value::Bool(false))
+            || part["format"] == "password"
+        {
+            return true;
+        }
+        if let Some(reference) =
+            part["$ref"].as_str().filter(|reference| followed.insert(*reference))
+        {
+            // A reference that is not a plain pointer could lead anywhere in the schema.
+            pending.push(schema.pointer(reference.trim_start_matches('#')).unwrap_or(schema));
+        }
+        pending.extend(part.as_object().into_iter().flat_map(|members| members.values()));
+        pending.extend(part.as_array().into_iter().flatten());
+    }
+    false
 }
 
 /// What Kandev stores in place of a secret that it keeps in its vault.

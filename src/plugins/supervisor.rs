@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio::sync::{oneshot, watch};
 use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
@@ -15,6 +16,7 @@ use super::{
     Store,
 };
 use crate::invocation::{Caller, Dependencies, Late};
+use crate::process::{make_room_for_children, mask};
 use crate::transport::GrpcService;
 use crate::wire::HostService;
 
@@ -103,6 +105,7 @@ impl Supervisor {
 
     /// Starts every enabled plugin. One that fails is logged and retried, and stops no other.
     pub async fn start_all(&self) -> Result<(), Error> {
+        make_room_for_children();
         let ids = self.wiring.store.ids()?;
         for failure in join_all(ids.iter().map(|id| self.reload(id))).await {
             if let Err(error @ Error::File { .. }) = failure {
@@ -241,8 +244,8 @@ impl Run {
             if since.elapsed() > LAST_BACKOFF {
                 backoff = FIRST_BACKOFF;
             }
-            // The first clause alone: the rest is the plugin's own output.
-            let summary = cause.split(['\n', ';']).next();
+            // Our own words alone: what follows them is the plugin's output.
+            let summary = cause.split(['\n', ';', '"']).next();
             tracing::info!(plugin = id, cause = summary, retry_in = ?backoff, "failed");
             self.status.send_modify(|status| {
                 *status = Status {
@@ -280,11 +283,16 @@ impl Run {
         let manifest = &self.plugin.manifest;
         let config = self.wiring.store.config(manifest).unwrap_or_default();
         let secrets = config.iter().filter(|(name, _)| manifest.schema().field(name).secret);
+        secrets.fold(cause, |cause, (_, secret)| without(secret, cause))
+    }
+}
+
+fn without(secret: &Value, text: String) -> String {
+    match secret {
+        Value::Array(items) => items.iter().fold(text, |text, item| without(item, text)),
+        Value::Object(members) => members.values().fold(text, |text, item| without(item, text)),
         // Line by line, since the plugin's output is shown indented and in part.
-        let lines = secrets.filter_map(|(_, value)| value.as_str()).flat_map(str::lines);
-        lines
-            .map(str::trim)
-            .filter(|line| !line.is_empty())
-            .fold(cause, |cause, secret| cause.replace(secret, MASK))
+        Value::String(secret) => secret.lines().fold(text, |text, line| mask(&text, line, MASK)),
+        other => mask(&text, &other.to_string(), MASK),
     }
 }

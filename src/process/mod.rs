@@ -1,7 +1,11 @@
 //! Child process groups that never outlive us.
 
 mod group;
+mod limits;
+mod mask;
 mod output;
 
 pub use group::Group;
+pub use limits::make_room_for_children;
+pub use mask::{mask, suggests_secret};
 pub use output::{Tail, drain, read_line};

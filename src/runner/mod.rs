@@ -13,10 +13,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use tokio::runtime::Handle;
 use tokio::time::{sleep, timeout};
 
 use crate::invocation::{
-    DefaultSource, Error, MAX_REQUEST_BYTES, ProfileId, ProfileSource, Reason, Runner,
+    DefaultSource, Error, MAX_REQUEST_BYTES, Profile, ProfileId, ProfileSource, Reason, Runner,
 };
 use agent::ReadyAgent;
 pub use answer::MAX_ANSWER_BYTES;
@@ -95,32 +96,51 @@ impl AcpRunner {
     async fn dispatch(&self, caller: &str, id: &ProfileId, prompt: &str) -> Result<String, Error> {
         let slot = Arc::new(self.queue.enter(caller).await?);
         let profile = self.profiles.eligible(id).await?;
-        let mut agent = match self.spares.take(&profile).await {
-            Some(spare) => spare.occupying(slot),
-            // Also when the spare was dead: it was sent no prompt, and the profile is the same.
-            None => ReadyAgent::start(profile.agent.clone(), Some(slot), &self.launcher).await?,
-        };
-
-        // R9: starting an agent takes long enough for the operator to change their mind.
-        self.profiles.eligible(id).await?;
-
-        let answer = {
-            let mut answer = std::pin::pin!(agent.complete(prompt));
-            match timeout(QUICK_ANSWER, &mut answer).await {
-                Ok(answer) => answer,
-                Err(_) => {
-                    self.spares.refill(&profile);
-                    answer.await
+        let mut usage = Usage { runner: self, profile, agent: None };
+        let agent = loop {
+            let agent = match self.spares.take(&usage.profile).await {
+                Some(spare) => spare.occupying(slot.clone()),
+                // Also when the spare was dead: it was sent no prompt, and the profile is the same.
+                None => {
+                    let definition = usage.profile.agent.clone();
+                    ReadyAgent::start(definition, Some(slot.clone()), &self.launcher).await?
                 }
+            };
+            // R9: an agent's start leaves the operator time to disable or edit the profile.
+            let current = self.profiles.eligible(id).await?;
+            if current == usage.profile {
+                break usage.agent.insert(agent);
             }
+            usage.profile = current;
         };
-        let spares = self.spares.clone();
-        self.launcher.work.spawn(async move {
+
+        let mut answer = std::pin::pin!(agent.complete(prompt));
+        if let Ok(answer) = timeout(QUICK_ANSWER, &mut answer).await {
+            return answer;
+        }
+        self.spares.refill(&usage.profile);
+        answer.await
+    }
+}
+
+/// A call's use of a profile. However the call ends, its agent is ended and a spare is started.
+struct Usage<'a> {
+    runner: &'a AcpRunner,
+    profile: Profile,
+    agent: Option<ReadyAgent>,
+}
+
+impl Drop for Usage<'_> {
+    fn drop(&mut self) {
+        let Ok(runtime) = Handle::try_current() else { return };
+        let (spares, profile, agent) =
+            (self.runner.spares.clone(), self.profile.clone(), self.agent.take());
+        let afterwards = async move {
             sleep(REPLY_HEAD_START).await;
             drop(agent);
             spares.refill(&profile);
-        });
-        answer
+        };
+        self.runner.launcher.work.spawn_on(afterwards, &runtime);
     }
 }
 

@@ -1,46 +1,28 @@
-//! Keeps prompts and API keys out of what we quote from an agent (R15).
-
-use std::collections::HashSet;
+//! Keeps prompts and API keys out of what we quote from an agent (R15). Plugins read those errors.
 
 use crate::invocation::Agent;
+use crate::process::{mask, suggests_secret};
 
-/// The shortest run, in bytes, that counts as a quotation or a secret.
-const RUN: usize = 8;
+/// Shorter values, such as `1` or `true`, are settings and not secrets.
+const SHORTEST_SECRET: usize = 8;
 
-/// `message` without any run that it shares with `prompt`, since agents quote in part and escape.
 pub(super) fn prompt(message: &str, prompt: &str) -> String {
-    let prompt = prompt.trim();
-    let run = RUN.min(prompt.len()).max(1);
-    let runs: HashSet<_> = message.as_bytes().windows(run).collect();
-    let shared: HashSet<_> = prompt.as_bytes().windows(run).filter(|w| runs.contains(w)).collect();
-
-    let mut quoted = vec![false; message.len()];
-    for (start, window) in message.as_bytes().windows(run).enumerate() {
-        if shared.contains(window) {
-            quoted[start..start + run].fill(true);
-        }
-    }
-    let mut kept = String::new();
-    for (at, c) in message.char_indices() {
-        if !quoted[at] {
-            kept.push(c);
-        } else if !kept.ends_with('…') {
-            kept.push('…');
-        }
-    }
-    kept
+    mask(message, prompt, "…")
 }
 
-/// `message` without the values of the agent's secret-looking variables. Plugins read it.
+/// `message` without the values of the profile's variables, or of any inherited variable or
+/// argument whose name suggests a secret.
 pub(super) fn secrets(message: String, agent: &Agent) -> String {
     let inherited = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    let is_secret = |name: &str| {
-        let name = name.to_uppercase();
-        ["KEY", "TOKEN", "SECRET", "PASS", "AUTH", "CREDENTIAL"].iter().any(|w| name.contains(w))
-    };
+    let joined = agent.command.iter().filter_map(|argument| argument.split_once('='));
+    let pairs = agent.command.windows(2).map(|pair| (pair[0].as_str(), pair[1].as_str()));
+    let apart = pairs.filter(|(name, _)| name.starts_with('-') && !name.contains('='));
+    let arguments = joined.chain(apart).map(|(name, value)| (name.into(), value.into()));
     inherited
-        .chain(agent.env.clone())
-        .filter(|(name, value)| is_secret(name) && value.len() >= RUN)
-        .fold(message, |message, (_, value)| message.replace(&value, "********"))
+        .chain(arguments)
+        .filter_map(|(name, value): (String, String)| suggests_secret(&name).then_some(value))
+        .chain(agent.env.values().cloned())
+        .filter(|value| value.len() >= SHORTEST_SECRET)
+        .fold(message, |message, value| message.replace(&value, "********"))
 }

@@ -48,7 +48,12 @@ impl Spares {
             return None;
         }
         let mut agent = spare.agent.await.ok()??;
-        agent.is_alive().await.then_some(agent)
+        if !agent.is_alive().await {
+            let profile = profile.id.as_str();
+            tracing::warn!(profile, "a spare agent did not answer; if this recurs, try --spares 0");
+            return None;
+        }
+        Some(agent)
     }
 
     /// Starts a spare for `profile` unless it has one.
@@ -61,9 +66,15 @@ impl Spares {
             if kept.len() == self.most {
                 kept.remove(0);
             }
-            let (agent, launcher) = (profile.agent.clone(), self.launcher.clone());
+            let (Profile { id, agent, .. }, launcher) = (profile.clone(), self.launcher.clone());
             let start = self.launcher.work.spawn(async move {
-                timeout(START_WAIT, ReadyAgent::start(agent, None, &launcher)).await.ok()?.ok()
+                let started = timeout(START_WAIT, ReadyAgent::start(agent, None, &launcher)).await;
+                let agent = started.ok().and_then(Result::ok);
+                if agent.is_none() {
+                    let profile = id.as_str();
+                    tracing::warn!(profile, "a spare agent did not start; `invoke` shows why");
+                }
+                agent
             });
             let agent = AbortOnDropHandle::new(start);
             kept.push(Spare { profile: profile.clone(), since: Instant::now(), agent });
@@ -87,6 +98,8 @@ impl Spares {
             }
             if let Ok(Some(id)) = default.default_profile().await
                 && let Ok(profile) = profiles.eligible(&id).await
+                // The default displaces no profile that is in use.
+                && self.with(|kept| kept.len() < self.most) == Some(true)
             {
                 self.refill(&profile);
             }

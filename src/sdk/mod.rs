@@ -20,6 +20,6 @@ pub use crate::wire::{Config, Host, with_timeout};
 #[doc(hidden)]
 pub mod raw {
     pub use super::serve::serve_with_channel;
-    pub use crate::transport::{Channel, GrpcService};
+    pub use crate::transport::{Channel, GrpcService, socket_root};
     pub use crate::wire::{HostClient, HostService, MAX_MESSAGE_BYTES, pb};
 }

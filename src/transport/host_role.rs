@@ -77,8 +77,7 @@ impl Invitation {
         let notify = connected.clone();
         let mut tasks = JoinSet::new();
         tasks.spawn(async move {
-            let error = serve_listener(listener, tls, host, move || notify.notify_one()).await;
-            tracing::warn!(%error, "stopped listening for a plugin");
+            serve_listener(listener, tls, host, move || notify.notify_one()).await;
         });
         tasks.spawn(announce(channel.clone(), address));
         tasks.spawn(drain_output(channel.clone(), on_output));

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use http::uri::{Authority, Scheme};
 use http::{Request, Response, Uri};
@@ -34,6 +35,7 @@ const MAX_STREAMS: u32 = 1024;
 const MAX_RESETS: usize = 100_000;
 /// Lets a large prompt travel in few frames.
 const MAX_FRAME_BYTES: u32 = 256 << 10;
+const ACCEPT_RETRY: Duration = Duration::from_secs(1);
 
 /// Serves one connection until it closes.
 pub async fn serve_connection(
@@ -60,12 +62,17 @@ pub(super) async fn serve_listener(
     tls: Tls,
     service: GrpcService,
     on_connect: impl Fn() + Clone + Send + 'static,
-) -> io::Error {
+) -> Infallible {
     let mut connections = JoinSet::new();
     loop {
         let stream = match listener.accept().await {
             Ok((stream, _)) => stream,
-            Err(error) => return error,
+            // Descriptors or memory may be short only for now, and the peer has no other way in.
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept a connection");
+                tokio::time::sleep(ACCEPT_RETRY).await;
+                continue;
+            }
         };
         while connections.try_join_next().is_some() {}
         let (tls, service, on_connect) = (tls.clone(), service.clone(), on_connect.clone());

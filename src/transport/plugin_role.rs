@@ -52,7 +52,7 @@ pub async fn serve_plugin(make_service: impl FnOnce(Channel) -> GrpcService) -> 
     // The host holds its first delivery until we have dialled back.
     tokio::spawn(async move { host.connect().await });
     tokio::select! {
-        error = serve_listener(listener, tls, service, || ()) => Err(error),
+        never = serve_listener(listener, tls, service, || ()) => match never {},
         () = session.over.notified() => Ok(()),
     }
 }

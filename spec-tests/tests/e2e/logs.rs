@@ -22,6 +22,7 @@ fn ac_07_each_invocation_has_one_line_and_a_cancelled_one_ends_its_agent() {
 
     let gate = Gate::new(&scratch);
     scratch.profile_with("b", "--replace", gate.option());
+    scratch.run("profile enable b").ok();
     let request = host.webhook("notes", "summarize").begin("hello");
     let held = gate.arrival();
     drop(request);

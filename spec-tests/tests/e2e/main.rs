@@ -17,6 +17,7 @@ mod packages;
 mod preference;
 mod real_agents;
 mod relay;
+mod secrets;
 mod settings;
 mod store;
 mod supervision;

@@ -162,3 +162,11 @@ fn a_writer_that_holds_the_database_does_not_stop_calls() {
     writer.execute_batch("COMMIT").unwrap();
     assert_runs(&scratch, &host, "b");
 }
+
+#[test]
+fn replacing_a_disabled_profile_does_not_enable_it() {
+    let scratch = crate::with_profiles();
+    scratch.run("profile disable b").ok();
+    scratch.profile_with("b", "--replace", "");
+    scratch.run("invoke --profile b hello").fails("is not eligible");
+}

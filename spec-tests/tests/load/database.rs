@@ -37,6 +37,7 @@ fn ac_07_r08_a_damaged_database_is_a_storage_failure_until_it_is_mended() {
         }
         assert_has(&summarize().refused(503, "Internal: storage failure"), DATABASE);
         assert_eq!(scratch.ran(), [""; 0]);
+        scratch.run("profile list").fails(DATABASE);
         fs::write(&path, &whole).unwrap();
     }
     assert_eq!(summarize().ok(), "from b");

@@ -84,6 +84,7 @@ fn run(scratch: &Scratch, host: &Serving, numbers: Range<usize>) -> (Vec<Call>, 
                 changes.push(set_default(id));
                 scratch.run("profile disable chosen").ok();
                 scratch.profile_with("chosen", "--replace", "--echo");
+                scratch.run("profile enable chosen").ok();
                 // Paced by the calls, so that each default is in force alone for some of them.
                 let until = (next.load(Relaxed) + 4 * CALLERS).min(numbers.end);
                 wait_until("more calls", || next.load(Relaxed) >= until);

@@ -86,25 +86,50 @@ fn ac_05_ac_08_a_spare_does_not_stand_in_for_the_settings() {
     });
 }
 
-#[test]
-fn ac_04_r09_a_disable_while_the_agent_starts_stops_the_prompt() {
+/// Makes a call whose agent, a spare or not, is still starting while `change` runs.
+fn call_racing(change: impl Fn(&Scratch), check: impl Fn(Reply, Vec<String>)) {
     for options in ["--spares 0", "--spares 1"] {
         let scratch = home_with_notes(&["notes"]);
         let (waiting, go) = (scratch.path("waiting"), scratch.path("go"));
         let start =
             format!("touch {waiting:?}; until [ -e {go:?} ]; do sleep 0.01; done; exec $agent");
         shell_profile(&scratch, "slow", &start);
-        scratch.run("plugin config notes set agent_profile=slow").ok();
+        scratch.run("default set slow").ok();
         let host = scratch.serve(options);
+        let mut starts = 1;
+        if options.ends_with('1') {
+            wait_until("the spare to be starting", || waiting.exists());
+            // Once the call has taken that spare, the host starts another for the default.
+            starts = 2;
+        }
 
         let call = host.webhook("notes", "summarize").begin("notes");
-        wait_until("the agent to be starting", || waiting.exists());
-        scratch.run("profile disable slow").ok();
+        wait_until("the call to have an agent", || {
+            let folders = scratch.temporary_files().len();
+            waiting.exists() && folders == 1 + starts
+        });
+        change(&scratch);
         scratch.write("go", "");
-        Reply::read(call)
-            .refused(503, r#"FailedPrecondition: agent profile "slow" is not eligible"#);
-        assert_eq!(scratch.ran(), [""; 0]);
+        check(Reply::read(call), scratch.ran());
     }
+}
+
+#[test]
+fn ac_05_r09_a_disable_while_the_agent_starts_stops_the_prompt() {
+    let disable = |scratch: &Scratch| drop(scratch.run("profile disable slow").ok());
+    call_racing(disable, |reply, ran| {
+        reply.refused(503, r#"FailedPrecondition: agent profile "slow" is not eligible"#);
+        assert_eq!(ran, [""; 0]);
+    });
+}
+
+#[test]
+fn r09_an_edit_while_the_agent_starts_sends_the_prompt_to_the_new_definition() {
+    let edit = |scratch: &Scratch| scratch.profile_with("slow", "--replace", "--echo");
+    call_racing(edit, |reply, ran| {
+        assert_eq!(reply.ok(), "from slowSummarise these notes:\n\nnotes");
+        assert_eq!(ran, ["slow"]);
+    });
 }
 
 #[test]

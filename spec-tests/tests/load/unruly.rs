@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use spec_tests::e2e::{Finished, Gate, Running, Scratch, wait_until};
+use spec_tests::e2e::{Finished, Gate, Running, Scratch, eventually, wait_until};
 
 use super::{HOST, home_with_notes, install_notes, shell_profile};
 
@@ -132,4 +132,28 @@ fn a_long_tmpdir_and_a_home_with_spaces_and_accents_work() {
     assert_eq!(Running::start(&mut call).finish().ok(), "from a");
     assert!(scratch.take_records()[0].cwd.starts_with(&temporary));
     assert_eq!(fs::read_dir(temporary).unwrap().count(), 0);
+}
+
+#[test]
+fn stalled_uploads_are_bounded() {
+    let scratch = home_with_agent("exec $agent");
+    install_notes(&scratch, "notes", "");
+    let host = scratch.serve("");
+    let request = || host.webhook("notes", "summarize");
+    let stalled: Vec<_> = (0..32).map(|_| request().announce(4 << 20)).collect();
+    let refused =
+        eventually("a refusal", || Some(request().send("notes")).filter(|r| r.status != 200));
+    refused.refused(503, "over 128 MiB of bodies");
+    drop(stalled);
+    wait_until("room again", || request().send("notes").status == 200);
+}
+
+#[test]
+fn the_host_makes_room_for_its_plugins_descriptors() {
+    let scratch = home_with_notes(&["n1", "n2", "n3", "n4"]);
+    let line = "ulimit -Sn 24; exec utility-host serve --listen 127.0.0.1:0";
+    let mut host = Running::start(scratch.program("/bin/sh").args(["-c", line]));
+    host.first_line();
+    let plugins = scratch.run("plugin list --json").json();
+    assert!(plugins.as_array().unwrap().iter().all(|it| it["state"] == "running"), "{plugins}");
 }
