@@ -71,6 +71,7 @@ fn ac_04_r02_an_override_that_cannot_run_has_kandevs_exact_message() {
              agent profile \"b\" is not eligible for utility execution"
         );
         scratch.profile_with("b", &format!("--replace {option}"), "");
+        scratch.run("profile enable b").ok();
     }
     assert_has(&invoke(&scratch, json!({"profile_id": "b"})), "PROFILE_INELIGIBLE");
     assert_eq!(scratch.ran(), NOTHING);
