@@ -82,7 +82,7 @@ async fn main() -> Outcome<()> {
     }
 
     let mut times = vec![vec![Vec::new(); scenes.len()]; COMMANDS.len()];
-    for _ in 0..7 {
+    for _ in 0..5 {
         for (line, times) in COMMANDS.iter().zip(&mut times) {
             for (scene, times) in scenes.iter().zip(times) {
                 times.push(scene.run(line)?);

@@ -45,6 +45,7 @@ fn main() {
             json!({"count": 12, "gap_ms": 25, "prompt_bytes": 1 << 20}),
         ),
         work("Refused call", Profile::Missing, json!({"count": 3000})),
+        work("Refused, 25 ms apart", Profile::Missing, json!({"count": 40, "gap_ms": 25})),
         work("Refused, 64 in flight", Profile::Missing, json!({"count": 15_000, "in_flight": 64})),
     ];
     println!("| Work | utility-host | Kandev | Ratio |\n| --- | --- | --- | --- |");

@@ -26,7 +26,7 @@ pub fn print(executable: &Path, rounds: usize) {
             (scratch.serve(options), scratch)
         });
         let mut times = [Vec::new(), Vec::new()];
-        for _ in 0..=rounds {
+        for _ in 0..2 * rounds {
             for ((host, _), times) in hosts.iter().zip(&mut times) {
                 thread::sleep(GAP);
                 let body = json!({"prompt": "Say hello."}).to_string();
