@@ -2,6 +2,8 @@
 
 mod plugin;
 mod preference;
+#[doc(hidden)]
+pub mod raw;
 mod serve;
 
 pub use async_trait::async_trait;
@@ -15,11 +17,3 @@ pub use crate::wire::pb::{
     PluginActionResponse, VerifiedActionContext, WebhookRequest, WebhookResponse,
 };
 pub use crate::wire::{Config, Host, with_timeout};
-
-/// The layer under the SDK, for tools that test hosts and plugins. No part of the stable interface.
-#[doc(hidden)]
-pub mod raw {
-    pub use super::serve::serve_with_channel;
-    pub use crate::transport::{Channel, GrpcService, socket_root};
-    pub use crate::wire::{HostClient, HostService, MAX_MESSAGE_BYTES, pb};
-}
