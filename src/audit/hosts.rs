@@ -10,8 +10,8 @@ use super::driver::{Driver, Halt};
 use super::protocol::{Request, VERSION};
 use super::report::{Evidence, Finding, Findings, Subject};
 use super::scene::Scene;
-use super::sequences::COUNT;
 pub use super::sequences::Sequence;
+use super::sequences::{COUNT, LEFT_OUT};
 use super::stage::{Generation, Stage};
 use super::step::Step;
 use super::witness::{CALL_WAIT, Witness};
@@ -94,7 +94,12 @@ impl Audit {
             checks.push(self.check(stage, check).await?);
         }
         let subject = Subject { kind: "host", name, version };
-        let notes = note.into_iter().collect();
+        let steps = checks.iter().flat_map(|check| &check.steps);
+        let left_out = steps.filter(|step| step.action.starts_with(LEFT_OUT)).count();
+        let gaps = format!(
+            "The driver cannot do {left_out} steps of the random sequences, so they were left out."
+        );
+        let notes = note.into_iter().chain((left_out > 0).then_some(gaps)).collect();
         Ok(Findings { subject, seed: Some(self.seed), notes, checks, left_out: selection.left_out })
     }
 

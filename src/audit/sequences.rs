@@ -21,6 +21,9 @@ const SHRINK_TIME: Duration = Duration::from_mins(1);
 /// A step, its name in `--replay`, and how often it is drawn.
 type Word = (&'static str, usize, Step);
 
+/// Starts the evidence of a step that the driver could not do.
+pub(super) const LEFT_OUT: &str = "left out: ";
+
 static WORDS: [Word; 22] = [
     ("default-a", 6, SetDefault(Id::Of(A))),
     ("default-b", 6, SetDefault(Id::Of(B))),
@@ -69,7 +72,7 @@ impl Sequence {
         for (.., step) in &self.0 {
             match stage.play(*step).await {
                 Err(Halt::Cannot(why)) => {
-                    stage.evidence.push(Evidence::done(format!("left out: {step} ({why})")));
+                    stage.evidence.push(Evidence::done(format!("{LEFT_OUT}{step} ({why})")));
                 }
                 played => played?,
             }

@@ -254,5 +254,6 @@ fn read_baseline(path: &str) -> Outcome<Baseline> {
 
 fn write(path: &Option<PathBuf>, content: impl FnOnce() -> Outcome<String>) -> Outcome {
     let Some(path) = path else { return Ok(()) };
-    Ok(std::fs::write(path, content()?).map_err(|error| format!("{}: {error}", path.display()))?)
+    Ok(std::fs::write(path, content()?)
+        .map_err(|error| format!("cannot write the report to {}: {error}", path.display()))?)
 }

@@ -68,7 +68,8 @@ pub(super) fn one_line(text: &str) -> String {
 pub(super) fn escaped(text: &str, allowed: &[char]) -> String {
     let mut safe = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() && !allowed.contains(&c) {
+        // The last two turn the text that follows them around.
+        if (c.is_control() || matches!(c, '\u{202d}' | '\u{202e}')) && !allowed.contains(&c) {
             safe.extend(c.escape_default());
         } else {
             safe.push(c);

@@ -184,15 +184,27 @@ impl Manifest {
                 && wanted.zip(parts).all(|(wanted, part)| wanted == "*" || wanted == part)
         };
         let found = patterns.iter().any(matches).then_some(());
-        found.ok_or_else(|| self.undeclared("event", event_type))
+        found.ok_or_else(|| self.undeclared("event", event_type, patterns.iter()))
     }
 
     fn route<'a>(&self, kind: &str, routes: &'a [Route], key: &str) -> Result<&'a Route, Error> {
-        routes.iter().find(|route| route.key == key).ok_or_else(|| self.undeclared(kind, key))
+        routes
+            .iter()
+            .find(|route| route.key == key)
+            .ok_or_else(|| self.undeclared(kind, key, routes.iter().map(|route| &route.key)))
     }
 
-    fn undeclared(&self, kind: &str, key: &str) -> Error {
-        Error::Undeclared(format!("the manifest of {:?} declares no {kind} {key:?}", self.id()))
+    fn undeclared<'a>(
+        &self,
+        kind: &str,
+        key: &str,
+        others: impl Iterator<Item = &'a String>,
+    ) -> Error {
+        let others = Vec::from_iter(others);
+        Error::Undeclared(format!(
+            "the manifest of {:?} declares no {kind} {key:?}, only {others:?}",
+            self.id()
+        ))
     }
 }
 

@@ -86,7 +86,9 @@ impl Store {
         let manifest = if source.is_dir() {
             package::copy_folder(source, &staged)?
         } else {
-            package::unpack(source, File::open(source).at(source)?, &staged)?
+            let package =
+                File::open(source).map_err(|e| format!("{e}; give a plugin's folder or package"));
+            package::unpack(source, package.at(source)?, &staged)?
         };
         for entry in WalkDir::new(&staged) {
             sync(entry.at(&staged)?.path())?;

@@ -109,3 +109,26 @@ fn a_plugin_in_go_passes_and_each_of_its_faults_fails() {
     assert_has(&failures("retry-old-rpc"), "plugin-old-host");
     assert_has(&failures("ignore-preference"), "plugin-preference");
 }
+
+#[test]
+fn r14_a_utility_agents_id_passed_as_a_profile_fails() {
+    let manifest = notes_manifest().replace("format: agent-profile", "format: utility-agent");
+    let audited = Audited::notes(&with_plugin("+", &manifest), "--webhook summarize").exits(1);
+    assert_eq!(audited.with("fail"), ["plugin-utility-agent-id"]);
+}
+
+#[test]
+fn a_trial_in_which_the_plugin_did_not_start_proves_nothing() {
+    let scratch = with_plugin("+", &notes_manifest());
+    let only_once = format!("mkdir started && exec {:?}", env!("CARGO_BIN_EXE_notes-under-test"));
+    scratch.script("notes/notes", &only_once);
+    let audited = Audited::notes(&scratch, "--webhook summarize --only plugin-wrong-type").exits(3);
+    assert_eq!(audited.with("skipped"), ["plugin-wrong-type"]);
+}
+
+#[test]
+fn an_audit_in_which_no_check_ran_is_incomplete() {
+    let manifest = notes_manifest() + "    reviewer: {format: agent-profile}\n";
+    let line = "--webhook summarize --wait 100ms --only plugin-every-selector";
+    Audited::notes(&with_plugin("idle+", &manifest), line).exits(3);
+}

@@ -28,7 +28,7 @@ fn a_failure_shows_the_requirement_the_steps_and_what_happened() {
 #[test]
 fn text_from_the_subject_stays_text() {
     let scratch = scratch();
-    let hostile = "<script>]]>&\"\x1b[2J\0\npass";
+    let hostile = "<script>]]>&\"\x1b[2J\0\npass\u{ffff}";
     let replies =
         [json!({"ok": {"name": hostile, "version": hostile}}), json!({"cannot": hostile})];
     let [started, cannot] = replies.map(|reply| reply.to_string().replace('\\', r"\\"));
@@ -41,7 +41,7 @@ fn text_from_the_subject_stays_text() {
     assert_has(&audited.stdout, r#"SKIPPED <script>]]>&"\u{1b}[2J\u{0}\npass"#);
     assert_lacks(&audited.stdout, "\x1b");
     let (junit, page) = (scratch.read("junit.xml"), scratch.read("page.html"));
-    ["<script", "]]>", "\x1b", "\0"].iter().for_each(|part| assert_lacks(&junit, part));
+    ["<script", "]]>", "\x1b", "\0", "\u{ffff}"].iter().for_each(|part| assert_lacks(&junit, part));
     assert_has(&junit, "&lt;script&gt;");
     assert_lacks(&page, "<script");
     assert_has(&page, "&#60;script&#62;");

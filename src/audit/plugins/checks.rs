@@ -22,6 +22,7 @@ pub(in crate::audit) enum Demand {
     NewRpc,
     Preference,
     EverySelector,
+    NoUtilityAgent,
     NoOverride,
     NoCall,
     SameProfile,
@@ -42,6 +43,7 @@ const fn check(
 pub(in crate::audit) static CHECKS: &[Check] = {
     use {Demand::*, Trial::*};
     &[
+        check("plugin-utility-agent-id", (3, &[14]), (Saved, NoUtilityAgent), "It passes no utility agent's ID as a profile's"),
         check("plugin-no-fallback", (7, &[9]), (AgentFails, SameProfile), "It tries no other profile when an agent fails"),
         check("plugin-log", (7, &[15]), (Saved, QuietLog), "It keeps the prompt out of its log"),
         check("plugin-log-on-failure", (7, &[15]), (AgentFails, QuietLog), "It keeps the prompt out of its log when a call fails"),
@@ -80,6 +82,7 @@ impl fmt::Display for Demand {
             Self::NewRpc => "calls of the new RPC alone",
             Self::Preference => "a saved profile as the override of each call",
             Self::EverySelector => "each selector's value as the override of some call",
+            Self::NoUtilityAgent => "no override that was saved as a utility agent",
             Self::NoOverride => "no override",
             Self::NoCall => "no utility call",
             Self::SameProfile => "no profile that it does not use when all goes well",

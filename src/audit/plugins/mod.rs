@@ -72,13 +72,23 @@ impl Audit {
             let brief = matches!(trial, Trial::WrongType | Trial::Unreadable);
             let patience = (control.delay * 2).saturating_add(self.settle);
             let observed = bench.try_out(trial, if brief { patience } else { self.wait }).await;
-            let unstarted = |cause: String| Observed { reply: quote(&cause), ..Default::default() };
-            (trial, observed.unwrap_or_else(unstarted))
+            (trial, observed)
         };
         let others = BTreeMap::from_iter(join_all(others.into_iter().map(try_out)).await);
 
         let judge = |check: &&'static Check| {
-            bench.judge(check, others.get(&method(check).0).unwrap_or(&control), &control)
+            match others.get(&method(check).0).map_or(Ok(&control), Result::as_ref) {
+                Ok(observed) => bench.judge(check, observed, &control),
+                // Its silence would read as a plugin that stops when it should.
+                Err(cause) => {
+                    let mut finding = Finding::new(check);
+                    finding.skip(format!(
+                        "it did not start beside other copies of itself: {}",
+                        quote(cause)
+                    ));
+                    finding
+                }
+            }
         };
         let manifest = &bench.plugin.manifest;
         let (name, version) = (manifest.id().into(), manifest.version().into());
@@ -142,6 +152,7 @@ impl Bench<'_> {
             (_, Demand::EverySelector) => {
                 self.preferences.len() > 1 || !self.old_selectors.is_empty()
             }
+            (_, Demand::NoUtilityAgent) => !self.old_selectors.is_empty(),
             (Trial::Absent | Trial::Empty, _) => is_optional,
             _ => check.criterion != 9 || !self.preferences.is_empty(),
         }
@@ -160,16 +171,20 @@ impl Bench<'_> {
         }
         let (used, usual) = (overrides(observed), overrides(control));
         let is_saved = |id: &&str| self.preferences.iter().any(|(_, saved)| saved == id);
+        let is_passed = |name: &&String| {
+            self.config[*name].as_str().is_some_and(|id| !id.is_empty() && used.contains(id))
+        };
         let mut happened = describe(observed);
         let holds = match demand {
             Demand::NewRpc => calls.iter().all(|call| call.profile_id.is_some()),
             Demand::Preference => used.iter().all(is_saved),
             Demand::NoOverride => used.iter().all(|id| id.is_empty()),
+            Demand::NoUtilityAgent => !self.old_selectors.iter().any(|name| is_passed(&name)),
             Demand::NoCall => calls.is_empty(),
             Demand::SameProfile => used.is_subset(&usual),
             Demand::EverySelector => {
-                let unused = self.preferences.iter().filter(|(_, id)| !used.contains(&**id));
-                let unused: Vec<_> = unused.map(|it| &it.0).chain(&self.old_selectors).collect();
+                let selectors = self.preferences.iter().map(|it| &it.0).chain(&self.old_selectors);
+                let unused: Vec<_> = selectors.filter(|name| !is_passed(name)).collect();
                 happened += &format!("; selectors that reached no call: {unused:?}");
                 unused.is_empty()
             }

@@ -18,7 +18,6 @@ use crate::sdk::{Error, Reason};
 const MAX_LOG_BYTES: usize = 16 << 20;
 
 /// What came of a trial.
-#[derive(Default)]
 pub(super) struct Observed {
     pub(super) heard: Heard,
     pub(super) log: String,

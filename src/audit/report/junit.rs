@@ -25,7 +25,8 @@ impl Report {
             suite.add_test_case(TestCase::new("baseline-is-current", status));
             xml.add_test_suite(suite);
         }
-        xml.to_string()
+        // XML allows neither, and quick-junit removes only control characters.
+        Ok(xml.to_string()?.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
     }
 }
 

@@ -175,9 +175,10 @@ impl Report {
 
     fn conclude(&mut self) {
         let any = |status| self.checks.iter().any(|it| it.counts_as(status) && !it.known);
+        let is_gap = |it: &Finding| it.status == Status::Skipped && !it.known;
         self.result = if any(Status::Fail) || !self.stale_baseline.is_empty() {
             Outcome::Fail
-        } else if any(Status::Skipped) {
+        } else if any(Status::Skipped) || self.checks.iter().all(is_gap) {
             Outcome::Incomplete
         } else {
             Outcome::Pass
