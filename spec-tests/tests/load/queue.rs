@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use spec_tests::e2e::{Gate, Held, Reply, Scratch};
+use spec_tests::e2e::{Gate, Held, PATIENCE, Reply, Scratch};
 use tokio::task::{JoinSet, spawn_blocking};
+use tokio::time::timeout;
 use utility_host::host::{Home, LocalHost, Options};
 use utility_host::sdk::{Error, Host, Reason, with_timeout};
 
@@ -44,7 +45,8 @@ async fn ac_07_past_the_queue_a_call_is_refused_and_the_rest_complete() {
     let mut calls = Calls::new();
     call(&mut calls, &host, "busy", 6);
     // No agent has been let go, so the first result can only be the refusal.
-    assert_eq!(calls.join_next().await.unwrap().unwrap(), Err(Error::queue_full()));
+    let first = timeout(PATIENCE, calls.join_next()).await.expect("no call was refused");
+    assert_eq!(first.unwrap().unwrap(), Err(Error::queue_full()));
 
     drop(arrivals(&gate, 3).await);
     drop(arrivals(&gate, 2).await);
