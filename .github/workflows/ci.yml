@@ -14,6 +14,8 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # cargo installs from a clone of this checkout
       - uses: actions/setup-go@v5
         with:
           go-version-file: spec-tests/go-peer/go.mod
