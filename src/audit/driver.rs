@@ -71,7 +71,7 @@ pub(super) struct Driver {
 impl Driver {
     /// Runs the driver in a shell, and watches its stderr for `secret`.
     pub(super) fn spawn(audit: &Audit, secret: String) -> Result<Self, Error> {
-        let group = Group::new(&audit.scratch)?;
+        let mut group = Group::new(&audit.scratch)?;
         let patience = audit.driver_timeout;
         let mut shell = Command::new("/bin/sh");
         shell.args(["-c", &audit.driver]);

@@ -128,7 +128,7 @@ impl Instance {
 
 fn spawn(plugin: &Installed) -> io::Result<(Group, Invitation, Child)> {
     let program = plugin.folder.join(plugin.manifest.executable().map_err(io::Error::other)?);
-    let group = Group::new(&socket_root())?;
+    let mut group = Group::new(&socket_root())?;
     let invitation = Invitation::new(group.folder())?;
     std::fs::create_dir_all(&plugin.data)?;
 

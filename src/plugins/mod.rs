@@ -15,12 +15,13 @@ mod supervisor;
 mod trigger;
 mod yaml;
 
+pub use crate::process::MASK;
 pub use activity::Activity;
 pub use error::Error;
 pub use instance::{Instance, OutputSink};
 pub use manifest::{Manifest, Webhook};
 pub use plugin_host::{Catalog, PluginHost};
-pub use schema::{Changes, Choice, Field, FieldKind, MASK, Schema, is_vault_reference, picker};
+pub use schema::{Changes, Choice, Field, FieldKind, Schema, is_vault_reference, picker};
 pub use store::{Installed, Store};
 pub use supervisor::{Context, Report, ServiceHook, Supervisor, Wiring};
 pub use trigger::{Endpoint, Trigger};

@@ -6,10 +6,7 @@ use serde_json::Value;
 
 use super::{Config, Error};
 use crate::invocation::{self, Profile};
-use crate::process::suggests_secret;
-
-/// What is shown in place of a secret.
-pub const MASK: &str = "********";
+use crate::process::{MASK, suggests_secret};
 
 /// Each `$ref` can double the work of a check.
 const MAX_REFERENCES: usize = 16;

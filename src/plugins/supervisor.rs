@@ -12,11 +12,10 @@ use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Activity, Catalog, Endpoint, Error, Host, Installed, Instance, MASK, OutputSink, PluginHost,
-    Store,
+    Activity, Catalog, Endpoint, Error, Host, Installed, Instance, OutputSink, PluginHost, Store,
 };
 use crate::invocation::{Caller, Dependencies, Late};
-use crate::process::{make_room_for_children, mask};
+use crate::process::{MASK, make_room_for_children, mask};
 use crate::transport::GrpcService;
 use crate::wire::HostService;
 

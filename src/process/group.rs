@@ -1,59 +1,38 @@
 //! A process group with a private folder. Both end when we do, even by SIGKILL.
 
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, remove_dir_all};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
 
-/// The group's leader. It waits on a pipe that only we hold, so the kernel wakes it however we
-/// die. Being there first, it leaves no instant in which a member is unguarded.
-const GUARD: &str =
-    r#"trap '' TERM HUP; read _; kill -TERM 0; sleep 0.5; rm -rf -- "$1"; kill -KILL 0"#;
+use super::guard::Entry;
 
 /// How long a process gets between SIGTERM and SIGKILL, to finish writing its own files.
 const GRACE: Duration = Duration::from_millis(500);
 
 /// A process group and its folder. Dropping it kills the one and removes the other.
+///
+/// End it soon after waiting for its leader: from then on, only other members reserve its ID.
 pub struct Group {
-    // Never waited for while `self` lives, so the group's ID cannot pass to a stranger.
-    _guard: Child,
-    id: Pid,
+    id: Option<Pid>,
     folder: PathBuf,
+    entry: Entry,
 }
 
 impl Group {
-    /// Starts an empty group, with a new folder under `root` that only this user can enter.
+    /// An empty group, with a new folder under `root` that only this user can enter.
     pub fn new(root: &Path) -> io::Result<Self> {
-        // Only the name is chosen here, so that the guard is there before the folder.
-        let name = tempfile::Builder::new()
-            .prefix("utility-host-")
-            .rand_bytes(12)
-            .disable_cleanup(true)
-            .make_in(root, |_| Ok(()))?;
-        let guard = Command::new("/bin/sh")
-            .args(["-c", GUARD, "utility-host-guard"])
-            .arg(name.path())
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
-        let id = guard.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        let group = Self {
-            id: id.ok_or_else(|| io::Error::other("the guard process has no ID"))?,
-            _guard: guard,
-            folder: name.path().into(),
+        let create = || -> io::Result<Self> {
+            let entry = Entry::new(root)?;
+            let folder = entry.folder();
+            DirBuilder::new().mode(0o700).create(&folder)?;
+            Ok(Self { id: None, folder, entry })
         };
-        DirBuilder::new().mode(0o700).create(&group.folder).map_err(|error| {
-            io::Error::new(error.kind(), format!("{}: {error}", root.display()))
-        })?;
-        Ok(group)
+        create().map_err(|e| io::Error::new(e.kind(), format!("{}: {e}", root.display())))
     }
 
     /// The group's private folder.
@@ -61,39 +40,41 @@ impl Group {
         &self.folder
     }
 
-    /// Starts `command` in the group.
-    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
-        command.process_group(self.id.as_raw_pid()).kill_on_drop(true).spawn()
+    /// Starts `command` as the group's leader, in place of any earlier members.
+    pub fn spawn(&mut self, command: &mut Command) -> io::Result<Child> {
+        self.kill();
+        self.entry.announce(command.as_std_mut())?;
+        let child = command.process_group(0).kill_on_drop(true).spawn()?;
+        self.id = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        self.entry.identify(self.id.ok_or_else(|| io::Error::other("the process has no ID"))?)?;
+        Ok(child)
     }
 
     /// Ends the group: politely for as long as `child` needs, within a bound, then by force.
-    pub async fn end(self, mut child: Child) {
+    pub async fn end(mut self, mut child: Child) {
         self.signal(Signal::TERM);
         let _ = tokio::time::timeout(GRACE, child.wait()).await;
         self.kill();
         let _ = child.kill().await;
+        // The folder may be large, or the disk slow.
+        let _ = tokio::task::spawn_blocking(|| drop(self)).await;
     }
 
-    fn kill(&self) {
-        // The folder goes first, since SIGKILL takes the guard too.
-        self.remove_folder();
+    fn kill(&mut self) {
         self.signal(Signal::KILL);
+        self.id = None;
     }
 
     fn signal(&self, signal: Signal) {
         // It fails only if no process is left.
-        let _ = kill_process_group(self.id, signal);
-    }
-
-    fn remove_folder(&self) {
-        let _ = std::fs::remove_dir_all(&self.folder);
+        let _ = self.id.map(|id| kill_process_group(id, signal));
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
         self.kill();
-        // A member may have written to it until its last instant.
-        self.remove_folder();
+        // A dying member may still finish one write.
+        let _ = remove_dir_all(&self.folder).or_else(|_| remove_dir_all(&self.folder));
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+/// What stands in place of a secret.
+pub const MASK: &str = "********";
 /// The shortest run, in bytes, that counts as a quotation.
 const RUN: usize = 8;
 

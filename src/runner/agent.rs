@@ -64,6 +64,11 @@ impl ReadyAgent {
         self
     }
 
+    /// Whether the process that we started has exited, and left the session to another.
+    pub(super) fn is_detached(&mut self) -> bool {
+        self.process.parts().child.id().is_none()
+    }
+
     /// Asks the agent itself, since a wrapper can outlive it.
     pub(super) async fn is_alive(&mut self) -> bool {
         matches!(timeout(PING_WAIT, self.session.ping()).await, Ok(Ok(())))

@@ -56,7 +56,7 @@ fn spawn(agent: &Agent) -> io::Result<(Group, Child)> {
         return Err(io::Error::other("the profile has no command"));
     };
     // .12: an empty directory of its own, which no caller can choose.
-    let group = Group::new(&std::path::absolute(std::env::temp_dir())?)?;
+    let mut group = Group::new(&std::path::absolute(std::env::temp_dir())?)?;
     let mut command = Command::new(program);
     command.args(arguments).envs(&agent.env);
     command.current_dir(group.folder()).env("PWD", group.folder());

@@ -106,6 +106,7 @@ pub(crate) fn assert_small_environment(scratch: &Scratch, id: &str) {
         "PLUGIN_PROTOCOL_VERSIONS",
         "PLUGIN_UNIX_SOCKET_DIR",
         "TMPDIR",
+        "UTILITY_HOST_GROUP",
     ];
     assert_eq!(Vec::from_iter(names.filter(|name| !["SHLVL", "_"].contains(&&***name))), expected);
     let folder = scratch.path("home/plugins").join(id);

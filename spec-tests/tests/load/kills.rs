@@ -38,6 +38,22 @@ fn nothing_outlives_a_killed_host() {
     assert!(!scratch.path("home/plugins/.staging").exists());
 }
 
+#[test]
+fn nothing_outlives_a_host_that_is_killed_while_it_starts_agents() {
+    let scratch = home_with_notes(&["notes"]);
+    shell_profile(&scratch, "a", "trap '' TERM HUP; exec sleep 601");
+    scratch.run("default set a").ok();
+    for started in 1..=8 {
+        let host = scratch.serve("--spares 0");
+        let call = || host.webhook("notes", "summarize").begin("notes");
+        let _calls: Vec<_> = (0..12).map(|_| call()).collect();
+        // An agent's folder is made just before it starts.
+        wait_until("agents to be starting", || scratch.temporary_files().len() > started);
+        assert!(!host.process.stop(Signal::KILL).status.success());
+        scratch.assert_nothing_left();
+    }
+}
+
 /// Kills `command(n)`, which writes state `n`, again and again. `stored` reads the state back and
 /// panics unless it is whole. The moment of the kill closes in on the moment of the write.
 fn kill_while_writing(

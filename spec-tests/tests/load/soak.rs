@@ -191,9 +191,9 @@ fn at_rest(scratch: &Scratch, host: &Serving) -> Usage {
             .filter(is_child)
             .count()
     };
-    // Each of the three plugins has a guard and a folder.
+    // Three plugins, each with a folder, and the guard.
     wait_until("only the plugins to be left", || {
-        children() == 6 && scratch.temporary_files().len() == 3
+        children() == 4 && scratch.temporary_files().len() == 3
     });
     let resident_kib = eventually("the host's memory", || {
         let status = fs::read_to_string(format!("{process}/status")).ok()?;

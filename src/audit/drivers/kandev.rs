@@ -32,7 +32,7 @@ pub async fn serve(binaries: &Path) -> Result<(), Error> {
     super::serve(async |folder: &Path, agent: &Path| {
         let group = Group::new(folder)?;
         install(binaries, agent, &group.folder().join("bin"))?;
-        let launcher = Launcher { proxy: dead_end().await?, temporary: folder.into(), group };
+        let mut launcher = Launcher { proxy: dead_end().await?, temporary: folder.into(), group };
         let backend = launcher.start().await?;
         let version = backend.api.get("/health").await?["version"].clone();
         let version = version.as_str().unwrap_or("unknown").trim_start_matches('v');
@@ -84,7 +84,7 @@ impl Launcher {
     }
 
     /// The audit bounds the wait.
-    async fn start(&self) -> Result<Backend, Error> {
+    async fn start(&mut self) -> Result<Backend, Error> {
         let bind = || std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
         // All are held at once, so that they differ.
         let held = [bind()?, bind()?, bind()?];

@@ -1,0 +1,182 @@
+//! The process that ends our groups and removes their folders if we die, even by SIGKILL.
+//!
+//! It sleeps on a pipe that only we hold, and reads the list of groups from a file once that closes.
+//! So a group costs three small writes, and no process of its own.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+
+use rustix::process::Pid;
+
+/// Divides a page, so that no death leaves a line half written.
+const LINE_BYTES: usize = 32;
+
+/// One for each folder that has groups under it.
+static GUARDS: Mutex<Vec<Weak<Guard>>> = Mutex::new(Vec::new());
+
+struct Guard {
+    process: Mutex<Child>,
+    root: PathBuf,
+    /// Starts the name of each of its folders.
+    prefix: String,
+    list: File,
+    lines_in_use: Mutex<Vec<bool>>,
+}
+
+impl Guard {
+    fn shared(root: &Path) -> io::Result<Arc<Self>> {
+        let mut guards = lock(&GUARDS);
+        guards.retain(|guard| guard.strong_count() > 0);
+        let mut living = guards.iter().filter_map(Weak::upgrade);
+        if let Some(guard) = living.find(|guard| guard.root == root && guard.is_running()) {
+            return Ok(guard);
+        }
+        let guard = Arc::new(Self::start(root)?);
+        guards.push(Arc::downgrade(&guard));
+        Ok(guard)
+    }
+
+    fn start(root: &Path) -> io::Result<Self> {
+        let prefix = format!("utility-host-{}", random_name()?);
+        let list = tempfile::tempfile_in(root)?;
+        let process = Command::new("/bin/sh")
+            .args(["-c", include_str!("guard.sh"), "utility-host-guard"])
+            .arg(root.join(&prefix))
+            .env_clear()
+            .stdin(Stdio::piped())
+            .stdout(list.try_clone()?)
+            .stderr(Stdio::null())
+            // Out of reach of a signal to our own group.
+            .process_group(0)
+            .spawn()?;
+        let (process, lines_in_use) = (process.into(), Mutex::default());
+        Ok(Self { process, root: root.into(), prefix, list, lines_in_use })
+    }
+
+    fn is_running(&self) -> bool {
+        matches!(lock(&self.process).try_wait(), Ok(None))
+    }
+}
+
+impl Drop for Guard {
+    fn drop(&mut self) {
+        let mut process = lock(&self.process);
+        let _ = process.kill().and_then(|()| process.wait());
+    }
+}
+
+/// One group's line in a guard's list. Dropping it clears the line.
+pub(super) struct Entry {
+    guard: Arc<Guard>,
+    line: usize,
+    name: String,
+}
+
+impl Entry {
+    pub(super) fn new(root: &Path) -> io::Result<Self> {
+        let (guard, name) = (Guard::shared(root)?, random_name()?);
+        let mut in_use = lock(&guard.lines_in_use);
+        let line = in_use.iter().position(|used| !used).unwrap_or(in_use.len());
+        if line == in_use.len() {
+            in_use.push(false);
+        }
+        in_use[line] = true;
+        drop(in_use);
+        Ok(Self { guard, line, name })
+    }
+
+    /// A new path, which the guard would remove.
+    pub(super) fn folder(&self) -> PathBuf {
+        self.guard.root.join(format!("{}{}", self.guard.prefix, self.name))
+    }
+
+    /// Lists a process that is about to start. Until it has an ID, the guard knows it by a variable.
+    pub(super) fn announce(&self, command: &mut Command) -> io::Result<()> {
+        let mark = format!("{}{}", self.guard.prefix, self.name);
+        self.write(&mark)?;
+        command.env("UTILITY_HOST_GROUP", mark);
+        Ok(())
+    }
+
+    pub(super) fn identify(&self, group: Pid) -> io::Result<()> {
+        self.write(&format!("-{}", group.as_raw_pid()))
+    }
+
+    fn write(&self, text: &str) -> io::Result<()> {
+        let line = format!("{text:width$}\n", width = LINE_BYTES - 1);
+        self.guard.list.write_all_at(line.as_bytes(), (self.line * LINE_BYTES) as u64)
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        let _ = self.write("");
+        lock(&self.guard.lines_in_use)[self.line] = false;
+    }
+}
+
+/// Eight characters that other users cannot guess.
+fn random_name() -> io::Result<String> {
+    let mut random = fastrand::Rng::with_seed(getrandom::u64()?);
+    Ok(std::iter::repeat_with(|| random.alphanumeric()).take(8).collect())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::io::Read;
+    use std::os::unix::process::ExitStatusExt;
+
+    use super::*;
+
+    /// A group that ignores SIGTERM, and exits with 0 when its input ends.
+    fn start_stubborn(entry: &Entry) -> Child {
+        fs::create_dir(entry.folder()).unwrap();
+        let mut command = Command::new("/bin/sh");
+        command.args(["-c", "trap '' TERM; echo; exec cat"]).process_group(0);
+        entry.announce(&mut command).unwrap();
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        child
+    }
+
+    #[test]
+    fn it_ends_listed_and_starting_groups_and_touches_nothing_else() {
+        let root = tempfile::Builder::new().prefix("a *\n-b").tempdir().unwrap();
+        let stranger = root.path().join("utility-host-of-another");
+        fs::create_dir(&stranger).unwrap();
+        let [ended, listed, starting] = [(); 3].map(|()| Entry::new(root.path()).unwrap());
+        let children = [&ended, &listed, &starting].map(start_stubborn);
+        ended.identify(Pid::from_child(&children[0])).unwrap();
+        listed.identify(Pid::from_child(&children[1])).unwrap();
+        drop(ended);
+
+        // This closes its input, as our death would.
+        lock(&listed.guard.process).wait().unwrap();
+        let signals = children.map(|mut child| child.wait().unwrap().signal());
+        assert_eq!(signals, [None, Some(9), Some(9)]);
+        let left = fs::read_dir(&root).unwrap().map(|entry| entry.unwrap().path());
+        assert_eq!(Vec::from_iter(left), [stranger]);
+    }
+
+    #[test]
+    fn groups_share_it_and_reuse_its_lines_until_it_dies() {
+        let root = tempfile::tempdir().unwrap();
+        let new = || Entry::new(root.path()).unwrap();
+        let first = new();
+        assert_eq!([(); 2].map(|()| new().line), [1, 1]);
+
+        lock(&first.guard.process).kill().unwrap();
+        lock(&first.guard.process).wait().unwrap();
+        assert!(new().guard.is_running());
+    }
+}
