@@ -1,7 +1,7 @@
 //! Keeps prompts and API keys out of what we quote from an agent (R15). Plugins read those errors.
 
 use crate::invocation::Agent;
-use crate::process::{mask, suggests_secret};
+use crate::process::{MASK, mask, suggests_secret};
 
 /// Shorter values, such as `1` or `true`, are settings and not secrets.
 const SHORTEST_SECRET: usize = 8;
@@ -24,5 +24,5 @@ pub(super) fn secrets(message: String, agent: &Agent) -> String {
         .filter_map(|(name, value): (String, String)| suggests_secret(&name).then_some(value))
         .chain(agent.env.values().cloned())
         .filter(|value| value.len() >= SHORTEST_SECRET)
-        .fold(message, |message, value| message.replace(&value, "********"))
+        .fold(message, |message, value| mask(&message, &value, MASK))
 }

@@ -49,3 +49,11 @@ fn r15_an_agent_that_cannot_start_shows_none_of_its_profiles_secrets() {
     scratch.run(&format!("{add} --api-key MARKED-apart --token=MARKED-joined --verbose")).ok();
     assert_lacks(&scratch.run("invoke --profile a hello").fails("--verbose"), "MARKED");
 }
+
+#[test]
+fn r15_an_agent_that_quotes_part_of_a_key_shows_none_of_it() {
+    let scratch = scratch();
+    let agent = scratch.script("agent", r#"printf 'bad key %.16s...\n' "$API_KEY" >&2; exit 1"#);
+    scratch.run(&format!("profile add a --env API_KEY=sk-MARKED-0123456789abcdef -- {agent}")).ok();
+    scratch.run("invoke --profile a hello").fails("bad key ********...");
+}
