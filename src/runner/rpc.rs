@@ -2,6 +2,8 @@
 //!
 //! The ACP crate's own connection has unbounded lines and queues, so only its types are used.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use agent_client_protocol_schema::v1::{PermissionOption, PermissionOptionKind};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -88,6 +90,12 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<R, W> {
         let Self { reader, writer, last_id } = self;
         let request = Request { jsonrpc: "2.0", id: *last_id, method, params };
         let awaited = last_id.to_string();
+        // What came before the request, such as a greeting, is no part of its answer.
+        let is_asked = AtomicBool::new(false);
+        let ask = async {
+            is_asked.store(true, Ordering::Relaxed);
+            send(writer, request).await
+        };
         let receive = async {
             loop {
                 let line = read_line(reader, MAX_LINE_BYTES).await;
@@ -96,7 +104,9 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<R, W> {
                 let Some(message) = message_in(&line)? else { continue };
                 let params = message.params.unwrap_or(RawValue::NULL);
                 match (message.method.as_deref(), message.id, message.error) {
-                    (Some("session/update"), None, _) => on_update(params)?,
+                    (Some("session/update"), None, _) if is_asked.load(Ordering::Relaxed) => {
+                        on_update(params)?
+                    }
                     (Some(asked), Some(id), _) => send(writer, decline(asked, id, params)?).await?,
                     (None, Some(id), _) if id.get() != awaited => {}
                     // An error with a null ID says that the request could not even be read.
@@ -109,7 +119,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<R, W> {
             }
         };
         // Both at once: an agent may print before it has read all of a large prompt.
-        let ((), result) = tokio::try_join!(biased; send(writer, request), receive)?;
+        let (result, ()) = tokio::try_join!(biased; receive, ask)?;
         Ok(result)
     }
 }

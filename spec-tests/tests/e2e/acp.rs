@@ -190,6 +190,15 @@ fn only_message_chunks_are_the_answer() {
 }
 
 #[test]
+fn a_greeting_that_came_before_the_prompt_is_no_part_of_the_answer() {
+    let scratch = scratch();
+    let mut turns = session(json!({}), &[answer(3, "end_turn")]);
+    turns[1].push(update("agent_message_chunk", "Welcome! "));
+    canned(&scratch, "", &turns);
+    assert_eq!(scratch.run("invoke --profile canned hello").ok(), "done\n");
+}
+
+#[test]
 fn a_prompt_that_looks_like_a_command_is_fenced_and_unchanged() {
     let scratch = scratch();
     for (prompt, blocks) in [

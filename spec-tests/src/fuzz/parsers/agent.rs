@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncWriteExt, duplex};
+use tokio::task::yield_now;
 use utility_host::invocation::Agent;
 use utility_host::runner::Session;
 
@@ -114,12 +115,21 @@ pub(super) fn scripted_output(input: &mut Input<'_>) {
 
 /// The answer of an agent that prints `output`, and every message that it was sent.
 fn converse(agent: &Agent, output: &[u8]) -> (Option<String>, Vec<Value>) {
-    let (first, second) = output.split_at(output.len() / 2);
+    let (mut printed, heard) = duplex(256);
+    // A line at a time, or the whole answer would have come before its prompt.
+    let print = async move {
+        for line in output.split_inclusive(|byte| *byte == b'\n') {
+            printed.write_all(line).await.ok()?;
+            yield_now().await;
+        }
+        Some(())
+    };
     let mut written = Vec::new();
-    let result = block_on(async {
-        let opening = Session::open(first.chain(second), &mut written, Path::new("."), agent);
+    let talk = async {
+        let opening = Session::open(heard, &mut written, Path::new("."), agent);
         Some(opening.await.ok()?.complete(PROMPT).await)
-    });
+    };
+    let (_, result) = block_on(async { tokio::join!(biased; print, talk) });
     if let Some(Err(failure)) = &result {
         assert!(!failure.to_string().contains(PROMPT), "R15: {failure}");
     }
@@ -128,6 +138,12 @@ fn converse(agent: &Agent, output: &[u8]) -> (Option<String>, Vec<Value>) {
     // An echoed request ID may be nested past the depth that serde_json reads.
     let sent: Vec<Value> = lines.filter_map(|line| serde_json::from_str(line).ok()).collect();
     let prompts = sent.iter().filter(|message| message["method"] == "session/prompt");
-    assert_eq!(prompts.count(), usize::from(result.is_some()), "one prompt to a session");
+    let expected = match &result {
+        None => 0..=0,
+        // An agent whose output has ended already is sent nothing.
+        Some(Err(_)) => 0..=1,
+        Some(Ok(_)) => 1..=1,
+    };
+    assert!(expected.contains(&prompts.count()), "one prompt to a session");
     (result.and_then(Result::ok), sent)
 }
