@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::runtime::Handle;
+use tokio::task::yield_now;
 use tokio::time::{sleep, timeout};
 
 use crate::invocation::{
@@ -22,13 +23,15 @@ use crate::invocation::{
 use agent::ReadyAgent;
 pub use answer::MAX_ANSWER_BYTES;
 use launcher::Launcher;
-use queue::Queue;
+use queue::{Queue, Slot};
 pub use session::Session;
 use spares::Spares;
 
-/// The next spare starts once an answer has taken this long, or else after it.
-const QUICK_ANSWER: Duration = Duration::from_millis(20);
-/// Ending an agent and starting the next wait this long, so as not to compete with the reply.
+/// The next spare starts once an answer has taken this long, or else after it. Agents compute as
+/// they take a prompt, and a start beside that would slow the call.
+const QUICK_ANSWER: Duration = Duration::from_millis(250);
+/// Ending an agent and starting the next wait this long, so as not to compete with the reply,
+/// unless other calls need the slot.
 const REPLY_HEAD_START: Duration = Duration::from_millis(1);
 
 /// Bounds on agents.
@@ -96,7 +99,7 @@ impl AcpRunner {
     async fn dispatch(&self, caller: &str, id: &ProfileId, prompt: &str) -> Result<String, Error> {
         let slot = Arc::new(self.queue.enter(caller).await?);
         let profile = self.profiles.eligible(id).await?;
-        let mut usage = Usage { runner: self, profile, agent: None };
+        let mut usage = Usage { runner: self, slot: &slot, profile, agent: None };
         let agent = loop {
             let agent = match self.spares.take(&usage.profile).await {
                 Some(spare) => spare.occupying(slot.clone()),
@@ -126,6 +129,7 @@ impl AcpRunner {
 /// A call's use of a profile. However the call ends, its agent is ended and a spare is started.
 struct Usage<'a> {
     runner: &'a AcpRunner,
+    slot: &'a Slot,
     profile: Profile,
     agent: Option<ReadyAgent>,
 }
@@ -135,8 +139,13 @@ impl Drop for Usage<'_> {
         let Ok(runtime) = Handle::try_current() else { return };
         let (spares, profile, agent) =
             (self.runner.spares.clone(), self.profile.clone(), self.agent.take());
+        let is_urgent = self.slot.is_scarce();
         let afterwards = async move {
-            sleep(REPLY_HEAD_START).await;
+            if is_urgent {
+                yield_now().await;
+            } else {
+                sleep(REPLY_HEAD_START).await;
+            }
             drop(agent);
             spares.refill(&profile);
         };

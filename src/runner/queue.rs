@@ -10,7 +10,14 @@ use crate::invocation::Error;
 
 /// The right to run one agent, held until that agent is gone.
 pub(super) struct Slot {
-    _permits: [OwnedSemaphorePermit; 3],
+    permits: [OwnedSemaphorePermit; 3],
+}
+
+impl Slot {
+    /// Whether its caller's next call would have to wait.
+    pub(super) fn is_scarce(&self) -> bool {
+        self.permits.iter().any(|permit| permit.semaphore().available_permits() == 0)
+    }
 }
 
 /// A caller first waits for a part of its own share, and only then joins the common line. So a busy
@@ -43,7 +50,7 @@ impl Queue {
         let admitted = lane.admitted.try_acquire_owned().map_err(|_| Error::queue_full())?;
         let running = lane.running.acquire_owned().await.map_err(|_| Error::cancelled())?;
         let agent = self.agents.clone().acquire_owned().await.map_err(|_| Error::cancelled())?;
-        Ok(Slot { _permits: [admitted, running, agent] })
+        Ok(Slot { permits: [admitted, running, agent] })
     }
 
     fn lane(&self, caller: &str) -> Lane {

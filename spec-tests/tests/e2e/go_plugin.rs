@@ -136,6 +136,23 @@ fn ac_07_r10_400_of_400_deadlines_expire_as_such_against_our_host() {
 
 #[test]
 #[ignore = "needs the Go peer"]
+fn ac_07_r10_a_call_past_the_queue_is_exhausted() {
+    let scratch = with_go_peer();
+    let gate = Gate::new(&scratch);
+    scratch.profile_with("a", "--replace", gate.option());
+    let host = scratch.serve("--max-agents 1 --max-queued 0");
+    let request = || host.webhook("go-peer", "invoke");
+    let first = request().begin(r#"{"prompt": "wait"}"#);
+    let held = gate.arrival();
+
+    let second = request().send(r#"{"prompt": "x"}"#).json();
+    assert_has(&outcome(&second["calls"][0]), "ResourceExhausted QUEUE_FULL");
+    drop(held);
+    assert_eq!(outcome(&Reply::read(first).json()["calls"][0]), "OK from a");
+}
+
+#[test]
+#[ignore = "needs the Go peer"]
 fn ac_07_r10_a_burst_of_cancellations_spares_a_call_under_way() {
     let scratch = with_go_peer();
     let gate = Gate::new(&scratch);

@@ -1,8 +1,17 @@
 //! Spare agents, and their races with the operator.
 
-use spec_tests::e2e::{Reply, Scratch, Serving, Signal, eventually, is_alive, signal, wait_until};
+use std::fs;
+use std::sync::Arc;
 
-use super::{home_with_notes, shell_profile};
+use async_trait::async_trait;
+use spec_tests::e2e::{Reply, Scratch, Serving, Signal, eventually, is_alive, signal, wait_until};
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::task::spawn_blocking;
+use utility_host::host::Home;
+use utility_host::invocation::{DefaultSource, Error, ProfileId, Runner};
+use utility_host::runner::{AcpRunner, Limits};
+
+use super::{HOST, home_with_notes, shell_profile};
 
 fn agents(scratch: &Scratch) -> Vec<u32> {
     let processes = scratch.processes().into_iter();
@@ -159,7 +168,7 @@ fn ac_07_r09_a_dead_or_frozen_spare_is_replaced_under_the_same_profile() {
 
 /// The scripted agent answers `initialize` and `session/new` with one write each.
 fn has_answered_twice(pid: u32) -> bool {
-    std::fs::read_to_string(format!("/proc/{pid}/io")).unwrap().lines().any(|line| {
+    fs::read_to_string(format!("/proc/{pid}/io")).unwrap().lines().any(|line| {
         line.strip_prefix("syscw: ").is_some_and(|writes| writes.parse::<u32>().unwrap() >= 2)
     })
 }
@@ -190,6 +199,57 @@ fn spares_are_bounded_and_the_oldest_goes() {
         labels.sort_unstable();
         labels == ['c', 'd']
     });
+}
+
+/// A default that tells of each read, which is one round of tending.
+struct Watched(UnboundedSender<()>);
+
+#[async_trait]
+impl DefaultSource for Watched {
+    async fn default_profile(&self) -> Result<Option<ProfileId>, Error> {
+        self.0.send(()).unwrap();
+        Ok(ProfileId::new("default"))
+    }
+}
+
+#[tokio::test]
+async fn the_default_does_not_displace_the_spare_of_a_profile_in_use() {
+    let scratch = Scratch::new(HOST);
+    let starts = scratch.path("starts");
+    for id in ["default", "used"] {
+        shell_profile(
+            &scratch,
+            id,
+            &format!("echo {id} >> {starts:?}; exec {HOST:?} scripted-agent"),
+        );
+    }
+    let mut limits = Limits::default();
+    limits.max_spares = 1;
+    let settings = Home::open(scratch.path("home")).unwrap().settings().unwrap();
+    let runner = AcpRunner::new(Arc::new(settings), &limits);
+    runner.run("caller", &ProfileId::new("used").unwrap(), "hi").await.unwrap();
+    let spare_started = move || wait_until("its spare", || fs::read(&starts).unwrap().len() > 5);
+    spawn_blocking(spare_started).await.unwrap();
+
+    let (reads, mut rounds) = unbounded_channel();
+    let default = Watched(reads);
+    tokio::select! {
+        () = runner.tend_spares(&default) => unreachable!("tending goes on"),
+        _ = async { (rounds.recv().await, rounds.recv().await) } => {}
+    }
+    runner.shutdown().await;
+    assert_eq!(scratch.read("starts"), "used\nused\n");
+}
+
+#[test]
+fn a_call_that_expires_while_its_agent_starts_leaves_a_spare_for_the_next() {
+    let scratch = home_with_notes(&["notes"]);
+    let once = scratch.path("once");
+    shell_profile(&scratch, "a", &format!("mkdir {once:?} && exec sleep 600; exec $agent"));
+    scratch.run("plugin config notes set agent_profile=a").ok();
+    let host = scratch.serve("--timeout 2s");
+    summarize(&host).refused(503, "DeadlineExceeded");
+    only_agent(&scratch);
 }
 
 #[test]
