@@ -1,10 +1,10 @@
 //! `invoke`.
 
-use std::time::Duration;
+use humantime::Duration;
 
 use super::profile::advise;
 use super::{Outcome, input, output};
-use crate::host::{Home, LocalHost, Options};
+use crate::host::{Home, Limits, LocalHost, Options};
 use crate::invocation::MAX_REQUEST_BYTES;
 use crate::sdk::{Host, UtilityAgentOptions};
 
@@ -14,7 +14,7 @@ pub(super) struct Command {
     #[arg(long, value_name = "ID")]
     profile: Option<String>,
     /// How long to wait for the answer, such as 30s
-    #[arg(long, default_value = "5m", value_parser = humantime::parse_duration, value_name = "T")]
+    #[arg(long, default_value_t = Limits::default().timeout.into(), value_name = "T")]
     timeout: Duration,
     /// The prompt; "-" reads standard input
     prompt: String,
@@ -27,7 +27,7 @@ impl Command {
             _ => self.prompt,
         };
         let mut options = Options::default();
-        options.limits.timeout = self.timeout;
+        options.limits.timeout = self.timeout.into();
         options.limits.max_spares = 0;
         let host = LocalHost::open(home, options)?;
 

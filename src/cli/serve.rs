@@ -4,8 +4,8 @@ use std::io::Write;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::time::Duration;
 
+use humantime::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Outcome, output};
@@ -18,11 +18,12 @@ pub(super) struct Command {
     #[arg(long, default_value = "127.0.0.1:7411", value_name = "ADDRESS")]
     listen: SocketAddr,
     /// The longest that a utility call may take
-    #[arg(long, default_value = "5m", value_parser = humantime::parse_duration, value_name = "T")]
+    #[arg(long, default_value_t = Limits::default().timeout.into(), value_name = "T")]
     timeout: Duration,
     /// Agents that serve calls at once; one plugin gets at most three quarters of them
-    #[arg(long, default_value = "16", value_name = "N")]
-    max_agents: NonZeroUsize,
+    #[arg(long, default_value_t = Limits::default().max_agents, value_name = "N")]
+    #[arg(value_parser = |text: &str| text.parse().map(NonZeroUsize::get))]
+    max_agents: usize,
     /// Calls of one plugin that may wait for an agent
     #[arg(long, default_value_t = Limits::default().max_queued, value_name = "N")]
     max_queued: usize,
@@ -30,7 +31,7 @@ pub(super) struct Command {
     #[arg(long, default_value_t = Limits::default().max_spares, value_name = "N")]
     spares: usize,
     /// How long a spare agent waits before it is replaced
-    #[arg(long, default_value = "5m", value_parser = humantime::parse_duration, value_name = "T")]
+    #[arg(long, default_value_t = Limits::default().spare_lifetime.into(), value_name = "T")]
     spare_lifetime: Duration,
     /// Copy what plugins print to standard error; it may hold prompts
     #[arg(long)]
@@ -41,11 +42,11 @@ impl Command {
     pub(super) async fn run(self, home: &Home) -> Outcome {
         let options = Options {
             limits: Limits {
-                timeout: self.timeout,
-                max_agents: self.max_agents.get(),
+                timeout: self.timeout.into(),
+                max_agents: self.max_agents,
                 max_queued: self.max_queued,
                 max_spares: self.spares,
-                spare_lifetime: self.spare_lifetime,
+                spare_lifetime: self.spare_lifetime.into(),
             },
             plugin_output: self.plugin_output.then(copy_to_stderr),
             ..Options::default()
