@@ -1,6 +1,6 @@
 //! Results go to standard output and messages to standard error. Text from elsewhere stays text.
 
-use std::fmt::Display;
+use std::fmt::{Display, Write as _};
 use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
@@ -49,11 +49,15 @@ pub(super) fn table<const N: usize>(
     }
     let widest = |column: usize| lines.iter().map(|row| row[column].chars().count()).max();
     let widths: [usize; N] = std::array::from_fn(|column| widest(column).unwrap_or(0).min(60));
-    let lay_out = |row: &[String; N]| {
-        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
-        cells.collect::<String>().trim_end().to_owned() + "\n"
-    };
-    bytes(lines.iter().map(lay_out).collect::<String>().as_bytes())
+    let mut text = String::new();
+    for row in &lines {
+        for (cell, width) in row.iter().zip(widths) {
+            write!(text, "{cell:width$}  ")?;
+        }
+        text.truncate(text.trim_end_matches(' ').len());
+        text.push('\n');
+    }
+    bytes(text.as_bytes())
 }
 
 pub(super) fn message(text: impl Display) {
