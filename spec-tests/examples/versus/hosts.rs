@@ -74,7 +74,7 @@ impl Contender {
             let program = command.split(' ').next()?.rsplit('/').next()?;
             let field = match program {
                 "utility-host" | "kandev" | "agentctl" => "Rss:",
-                // Our guards, which share nearly all of their pages.
+                // Our guard, whose pages are nearly all the C library's.
                 "sh" => "Pss:",
                 _ => return None,
             };
