@@ -6,13 +6,14 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tokio::process::{Child, Command};
 
 use super::guard::Entry;
 
 /// How long a process gets between SIGTERM and SIGKILL, to finish writing its own files.
 const GRACE: Duration = Duration::from_millis(500);
+const EXIT_POLL: Duration = Duration::from_millis(100);
 
 /// A process group and its folder. Dropping it kills the one and removes the other.
 ///
@@ -50,6 +51,14 @@ impl Group {
         Ok(child)
     }
 
+    /// Returns once the leader has exited. Unlike waiting for it, this keeps the group's ID reserved.
+    pub async fn leader_exit(&self) {
+        let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        while let Some(Ok(None)) = self.id.map(|id| waitid(WaitId::Pid(id), peek)) {
+            tokio::time::sleep(EXIT_POLL).await;
+        }
+    }
+
     /// Ends the group: politely for as long as `child` needs, within a bound, then by force.
     pub async fn end(mut self, mut child: Child) {
         self.signal(Signal::TERM);
@@ -62,7 +71,9 @@ impl Group {
 
     fn kill(&mut self) {
         self.signal(Signal::KILL);
-        self.id = None;
+        if self.id.take().is_some() {
+            self.entry.clear();
+        }
     }
 
     fn signal(&self, signal: Signal) {

@@ -1,7 +1,7 @@
 //! The process that ends our groups and removes their folders if we die, even by SIGKILL.
 //!
 //! It sleeps on a pipe that only we hold, and reads the list of groups from a file once that closes.
-//! So a group costs three small writes, and no process of its own.
+//! So a group costs a few small writes, and no process of its own.
 
 use std::fs::File;
 use std::io;
@@ -32,35 +32,45 @@ impl Guard {
     fn shared(root: &Path) -> io::Result<Arc<Self>> {
         let mut guards = lock(&GUARDS);
         guards.retain(|guard| guard.strong_count() > 0);
-        let mut living = guards.iter().filter_map(Weak::upgrade);
-        if let Some(guard) = living.find(|guard| guard.root == root && guard.is_running()) {
+        if let Some(guard) = guards.iter().filter_map(Weak::upgrade).find(|it| it.root == root) {
+            guard.revive()?;
             return Ok(guard);
         }
-        let guard = Arc::new(Self::start(root)?);
+        let prefix = format!("utility-host-{}", random_name()?);
+        let list = tempfile::tempfile_in(root)?;
+        let process = start(&root.join(&prefix), &list)?.into();
+        let lines_in_use = Mutex::default();
+        let guard = Arc::new(Self { process, root: root.into(), prefix, list, lines_in_use });
         guards.push(Arc::downgrade(&guard));
         Ok(guard)
     }
 
-    fn start(root: &Path) -> io::Result<Self> {
-        let prefix = format!("utility-host-{}", random_name()?);
-        let list = tempfile::tempfile_in(root)?;
-        let process = Command::new("/bin/sh")
-            .args(["-c", include_str!("guard.sh"), "utility-host-guard"])
-            .arg(root.join(&prefix))
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(list.try_clone()?)
-            .stderr(Stdio::null())
-            // Out of reach of a signal to our own group.
-            .process_group(0)
-            .spawn()?;
-        let (process, lines_in_use) = (process.into(), Mutex::default());
-        Ok(Self { process, root: root.into(), prefix, list, lines_in_use })
+    /// If its process was killed, another takes over the list.
+    fn revive(&self) -> io::Result<()> {
+        let mut process = lock(&self.process);
+        if !matches!(process.try_wait(), Ok(None)) {
+            *process = start(&self.root.join(&self.prefix), &self.list)?;
+        }
+        Ok(())
     }
 
-    fn is_running(&self) -> bool {
-        matches!(lock(&self.process).try_wait(), Ok(None))
+    fn write(&self, line: usize, text: &str) -> io::Result<()> {
+        let text = format!("{text:width$}\n", width = LINE_BYTES - 1);
+        self.list.write_all_at(text.as_bytes(), (line * LINE_BYTES) as u64)
     }
+}
+
+fn start(prefix: &Path, list: &File) -> io::Result<Child> {
+    Command::new("/bin/sh")
+        .args(["-c", include_str!("guard.sh"), "utility-host-guard"])
+        .arg(prefix)
+        .env_clear()
+        .stdin(Stdio::piped())
+        .stdout(list.try_clone()?)
+        .stderr(Stdio::null())
+        // Out of reach of a signal to our own group.
+        .process_group(0)
+        .spawn()
 }
 
 impl Drop for Guard {
@@ -83,6 +93,7 @@ impl Entry {
         let mut in_use = lock(&guard.lines_in_use);
         let line = in_use.iter().position(|used| !used).unwrap_or(in_use.len());
         if line == in_use.len() {
+            guard.write(line, "")?;
             in_use.push(false);
         }
         in_use[line] = true;
@@ -98,24 +109,24 @@ impl Entry {
     /// Lists a process that is about to start. Until it has an ID, the guard knows it by a variable.
     pub(super) fn announce(&self, command: &mut Command) -> io::Result<()> {
         let mark = format!("{}{}", self.guard.prefix, self.name);
-        self.write(&mark)?;
+        self.guard.write(self.line, &mark)?;
         command.env("UTILITY_HOST_GROUP", mark);
         Ok(())
     }
 
     pub(super) fn identify(&self, group: Pid) -> io::Result<()> {
-        self.write(&format!("-{}", group.as_raw_pid()))
+        self.guard.write(self.line, &format!("-{}", group.as_raw_pid()))
     }
 
-    fn write(&self, text: &str) -> io::Result<()> {
-        let line = format!("{text:width$}\n", width = LINE_BYTES - 1);
-        self.guard.list.write_all_at(line.as_bytes(), (self.line * LINE_BYTES) as u64)
+    pub(super) fn clear(&self) {
+        // The line exists already, so this needs no room on the disk.
+        let _ = self.guard.write(self.line, "");
     }
 }
 
 impl Drop for Entry {
     fn drop(&mut self) {
-        let _ = self.write("");
+        self.clear();
         lock(&self.guard.lines_in_use)[self.line] = false;
     }
 }
@@ -169,14 +180,23 @@ mod tests {
     }
 
     #[test]
-    fn groups_share_it_and_reuse_its_lines_until_it_dies() {
+    fn lines_are_reused() {
         let root = tempfile::tempdir().unwrap();
         let new = || Entry::new(root.path()).unwrap();
-        let first = new();
+        let _first = new();
         assert_eq!([(); 2].map(|()| new().line), [1, 1]);
+    }
 
-        lock(&first.guard.process).kill().unwrap();
-        lock(&first.guard.process).wait().unwrap();
-        assert!(new().guard.is_running());
+    #[test]
+    fn once_it_is_killed_the_next_group_starts_one_that_knows_the_earlier_groups() {
+        let root = tempfile::tempdir().unwrap();
+        let earlier = Entry::new(root.path()).unwrap();
+        let mut child = start_stubborn(&earlier);
+        lock(&earlier.guard.process).kill().unwrap();
+        lock(&earlier.guard.process).wait().unwrap();
+
+        let later = Entry::new(root.path()).unwrap();
+        lock(&later.guard.process).wait().unwrap();
+        assert_eq!(child.wait().unwrap().signal(), Some(9));
     }
 }

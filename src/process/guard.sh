@@ -4,7 +4,8 @@
 trap '' HUP INT TERM
 exec 3<&1 >/dev/null
 read -r _
-entries=$(cat <&3)
+entries=
+while read -r entry; do entries="$entries $entry"; done <&3
 
 signal_all() {
   for entry in $entries; do

@@ -13,7 +13,7 @@ use super::redact;
 use super::rpc::Failure;
 use super::session::Session;
 use crate::invocation::{Agent, Error};
-use crate::process::{Tail, drain};
+use crate::process::{Group, Tail, drain};
 
 /// How long a spare gets to show that it is alive, before a new agent takes its place.
 const PING_WAIT: Duration = Duration::from_millis(500);
@@ -46,7 +46,7 @@ impl ReadyAgent {
             AbortOnDropHandle::new(tokio::spawn(drain(stderr, move |bytes| sink.push(bytes))));
 
         let opening = Session::open(output, input, group.folder(), &definition);
-        match until_exit(child, opening).await {
+        match until_exit(group, opening).await {
             Ok(session) => Ok(Self { session, process, definition, _stderr: stderr }),
             Err(failure) => {
                 if matches!(failure, Failure::Closed) {
@@ -64,11 +64,6 @@ impl ReadyAgent {
         self
     }
 
-    /// Whether the process that we started has exited, and left the session to another.
-    pub(super) fn is_detached(&mut self) -> bool {
-        self.process.parts().child.id().is_none()
-    }
-
     /// Asks the agent itself, since a wrapper can outlive it.
     pub(super) async fn is_alive(&mut self) -> bool {
         matches!(timeout(PING_WAIT, self.session.ping()).await, Ok(Ok(())))
@@ -76,8 +71,8 @@ impl ReadyAgent {
 
     /// From here on an error shows no stderr, which may quote the prompt (R15).
     pub(super) async fn complete(&mut self, prompt: &str) -> Result<String, Error> {
-        let child = &mut self.process.parts().child;
-        match until_exit(child, self.session.complete(prompt)).await {
+        let Parts { group, child, .. } = self.process.parts();
+        match until_exit(group, self.session.complete(prompt)).await {
             Ok(answer) => Ok(answer),
             Err(failure) => {
                 let cause = describe(child, failure).await;
@@ -89,14 +84,14 @@ impl ReadyAgent {
 
 /// Gives up on `exchange` soon after the agent exits, even if a child of its holds the pipe open.
 async fn until_exit<T>(
-    child: &mut Child,
+    group: &Group,
     exchange: impl Future<Output = Result<T, Failure>>,
 ) -> Result<T, Failure> {
     let mut exchange = std::pin::pin!(exchange);
     tokio::select! {
         biased;
         result = &mut exchange => result,
-        _ = child.wait() => timeout(EXIT_WAIT, exchange).await.unwrap_or(Err(Failure::Closed)),
+        () = group.leader_exit() => timeout(EXIT_WAIT, exchange).await.unwrap_or(Err(Failure::Closed)),
     }
 }
 

@@ -118,8 +118,9 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<R, W> {
                 }
             }
         };
-        // Both at once: an agent may print before it has read all of a large prompt.
-        let (result, ()) = tokio::try_join!(biased; receive, ask)?;
+        // Both at once: an agent may print before it has read all of a large prompt. They take
+        // turns to go first, or an agent that prints without pause would never be asked.
+        let (result, ()) = tokio::try_join!(receive, ask)?;
         Ok(result)
     }
 }

@@ -47,10 +47,8 @@ impl Spares {
         if spare.profile != *profile {
             return None;
         }
-        // One that is still starting shows that it is alive by opening its session.
-        let has_idled = spare.agent.is_finished();
         let mut agent = spare.agent.await.ok()??;
-        if has_idled && !agent.is_alive().await {
+        if !agent.is_alive().await {
             let profile = profile.id.as_str();
             tracing::warn!(profile, "a spare agent did not answer; if this recurs, try --spares 0");
             return None;
@@ -71,9 +69,7 @@ impl Spares {
             let (Profile { id, agent, .. }, launcher) = (profile.clone(), self.launcher.clone());
             let start = self.launcher.work.spawn(async move {
                 let started = timeout(START_WAIT, ReadyAgent::start(agent, None, &launcher)).await;
-                let mut agent = started.ok().and_then(Result::ok);
-                // While it waited, its group's ID could pass to a stranger.
-                agent.take_if(ReadyAgent::is_detached);
+                let agent = started.ok().and_then(Result::ok);
                 if agent.is_none() {
                     let profile = id.as_str();
                     tracing::warn!(profile, "a spare agent did not start; `invoke` shows why");

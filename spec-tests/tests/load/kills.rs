@@ -12,6 +12,18 @@ const TRIES: u32 = 200;
 
 #[test]
 fn nothing_outlives_a_killed_host() {
+    kill_a_busy_host();
+}
+
+#[test]
+#[ignore = "needs a machine that runs no other test"]
+fn nothing_is_left_2_s_after_a_host_is_killed() {
+    let lingered = kill_a_busy_host();
+    assert!(lingered < Duration::from_secs(2), "{lingered:?}");
+}
+
+/// Returns how long its plugin, its agents and their children lingered.
+fn kill_a_busy_host() -> Duration {
     let scratch = Scratch::new(HOST);
     let gate = Gate::new(&scratch);
     let stubborn = "trap '' TERM HUP; sleep 601 & ";
@@ -29,13 +41,16 @@ fn nothing_outlives_a_killed_host() {
         || scratch.processes().iter().filter(|(_, line)| line == "sleep 601 ").count();
     wait_until("the plugin's, the agent's and the spare's", || grandchildren() == 3);
 
+    let since = Instant::now();
     assert!(!host.process.stop(Signal::KILL).status.success());
     scratch.assert_nothing_left();
+    let lingered = since.elapsed();
 
     scratch.write("home/plugins/.staging/half-installed", "");
     scratch.profile_with("a", "--replace", "");
     assert_eq!(scratch.serve("").webhook("notes", "summarize").send("notes").ok(), "from a");
     assert!(!scratch.path("home/plugins/.staging").exists());
+    lingered
 }
 
 #[test]

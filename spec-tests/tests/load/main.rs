@@ -12,6 +12,12 @@ use spec_tests::e2e::Scratch;
 const HOST: &str = env!("CARGO_BIN_EXE_host-under-test");
 const NOTES: &str = env!("CARGO_BIN_EXE_notes-under-test");
 
+/// Shell that answers `initialize` and `session/new`.
+const OPEN_SESSION: &str = r#"
+    read _; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1}}'
+    read _; echo '{"jsonrpc":"2.0","id":2,"result":{"sessionId":"s"}}'
+"#;
+
 /// A home with the example plugin under each of `ids`.
 fn home_with_notes(ids: &[&str]) -> Scratch {
     let scratch = Scratch::new(HOST);

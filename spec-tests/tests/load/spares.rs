@@ -11,7 +11,7 @@ use utility_host::host::Home;
 use utility_host::invocation::{DefaultSource, Error, ProfileId, Runner};
 use utility_host::runner::{AcpRunner, Limits};
 
-use super::{HOST, home_with_notes, shell_profile};
+use super::{HOST, OPEN_SESSION, home_with_notes, shell_profile};
 
 fn agents(scratch: &Scratch) -> Vec<u32> {
     let processes = scratch.processes().into_iter();
@@ -164,6 +164,23 @@ fn ac_07_r09_a_dead_or_frozen_spare_is_replaced_under_the_same_profile() {
         assert_eq!(summarize(&host).ok(), "from a");
         assert_ne!(served_by(&scratch).1, spare);
     }
+}
+
+#[test]
+fn ac_07_r09_a_spare_that_is_taken_as_it_starts_and_then_dies_is_replaced() {
+    let scratch = home_with_notes(&["notes"]);
+    let (once, go) = (scratch.path("once"), scratch.path("go"));
+    let first = format!("until [ -e {go:?} ]; do sleep 0.01; done; {OPEN_SESSION}");
+    shell_profile(&scratch, "a", &format!("mkdir {once:?} || exec $agent; {first}"));
+    scratch.run("default set a").ok();
+    let host = scratch.serve("");
+    wait_until("the spare to be starting", || once.exists());
+    let call = host.webhook("notes", "summarize").begin("notes");
+    // Once the call has taken that spare, the host starts another for the default.
+    only_agent(&scratch);
+    scratch.write("go", "");
+    assert_eq!(Reply::read(call).ok(), "from a");
+    assert_eq!(scratch.ran(), ["a"]);
 }
 
 /// The scripted agent answers `initialize` and `session/new` with one write each.

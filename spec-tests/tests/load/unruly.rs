@@ -1,10 +1,14 @@
 //! Agents, plugins and inputs that go past the limits, with the host's memory capped.
 
 use std::fs;
+use std::path::Path;
 
-use spec_tests::e2e::{Finished, Gate, Running, Scratch, eventually, wait_until};
+use spec_tests::e2e::{Finished, Gate, Running, Scratch, assert_has, eventually, wait_until};
+use tokio::io::{AsyncReadExt, duplex, repeat};
+use utility_host::invocation::Agent;
+use utility_host::runner::Session;
 
-use super::{HOST, home_with_notes, install_notes, shell_profile};
+use super::{HOST, OPEN_SESSION, home_with_notes, install_notes, shell_profile};
 
 /// Runs a shell command line in which no process can have over 160 MiB of data.
 fn capped(scratch: &Scratch, line: &str) -> Finished {
@@ -19,12 +23,6 @@ fn home_with_agent(body: &str) -> Scratch {
     scratch
 }
 
-/// Shell that answers `initialize` and `session/new`.
-const OPEN_SESSION: &str = r#"
-    read _; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1}}'
-    read _; echo '{"jsonrpc":"2.0","id":2,"result":{"sessionId":"s"}}'
-"#;
-
 #[test]
 fn an_agent_may_flood_its_stderr() {
     let scratch = home_with_agent("head -c 200000000 /dev/zero >&2; exec $agent");
@@ -38,6 +36,16 @@ fn an_endless_line_is_refused() {
         capped(&scratch, "utility-host invoke hello").fails("a line of over 33554432 bytes");
         scratch.assert_nothing_left();
     }
+}
+
+#[tokio::test]
+async fn an_agent_that_prints_without_pause_is_still_asked() {
+    let (input, mut heard) = duplex(1024);
+    let opened = Session::open(repeat(b'x'), input, Path::new("."), &Agent::default()).await;
+    assert!(opened.is_err());
+    let mut request = String::new();
+    heard.read_to_string(&mut request).await.unwrap();
+    assert_has(&request, "initialize");
 }
 
 #[test]
