@@ -97,7 +97,8 @@ impl AcpRunner {
     }
 
     async fn dispatch(&self, caller: &str, id: &ProfileId, prompt: &str) -> Result<String, Error> {
-        let slot = Arc::new(self.queue.enter(caller).await?);
+        let (_admission, slot) = self.queue.enter(caller).await?;
+        let slot = Arc::new(slot);
         let profile = self.profiles.eligible(id).await?;
         let mut usage = Usage { runner: self, slot: &slot, profile, agent: None };
         let agent = loop {

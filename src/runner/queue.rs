@@ -8,9 +8,12 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use super::Limits;
 use crate::invocation::Error;
 
+/// Counts a call against its caller's limit, until it returns.
+type Admission = OwnedSemaphorePermit;
+
 /// The right to run one agent, held until that agent is gone.
 pub(super) struct Slot {
-    permits: [OwnedSemaphorePermit; 3],
+    permits: [OwnedSemaphorePermit; 2],
 }
 
 impl Slot {
@@ -45,12 +48,12 @@ impl Queue {
         }
     }
 
-    pub(super) async fn enter(&self, caller: &str) -> Result<Slot, Error> {
+    pub(super) async fn enter(&self, caller: &str) -> Result<(Admission, Slot), Error> {
         let lane = self.lane(caller);
         let admitted = lane.admitted.try_acquire_owned().map_err(|_| Error::queue_full())?;
         let running = lane.running.acquire_owned().await.map_err(|_| Error::cancelled())?;
         let agent = self.agents.clone().acquire_owned().await.map_err(|_| Error::cancelled())?;
-        Ok(Slot { permits: [admitted, running, agent] })
+        Ok((admitted, Slot { permits: [running, agent] }))
     }
 
     fn lane(&self, caller: &str) -> Lane {

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use utility_host::host::{Home, LocalHost, Options};
 use utility_host::sdk::{Error, Host, Reason, with_timeout};
 
-use super::HOST;
+use super::{HOST, home_with_notes, shell_profile};
 
 /// Four agents, of which one caller gets three, and two places to wait in.
 fn small_host() -> (Scratch, Arc<Gate>, LocalHost) {
@@ -75,6 +75,18 @@ async fn a_busy_caller_leaves_an_agent_for_another_and_the_cap_holds() {
     assert!(rest.into_iter().all(|held| held.record.prompt == "busy"));
     assert_eq!(calls.join_all().await, vec![Ok("scripted reply".into()); 6]);
     host.shutdown().await;
+}
+
+#[test]
+fn a_caller_that_waits_for_each_reply_is_never_refused() {
+    let scratch = home_with_notes(&["notes"]);
+    // Its slot stays taken for a while after each reply.
+    shell_profile(&scratch, "a", "trap '' TERM; $agent; exec sleep 600");
+    scratch.run("default set a").ok();
+    let host = scratch.serve("--max-agents 1 --max-queued 0");
+    for _ in 0..2 {
+        assert_eq!(host.webhook("notes", "summarize").send("notes").ok(), "from a");
+    }
 }
 
 #[test]
