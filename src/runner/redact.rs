@@ -24,5 +24,14 @@ pub(super) fn secrets(message: String, agent: &Agent) -> String {
         .filter_map(|(name, value): (String, String)| suggests_secret(&name).then_some(value))
         .chain(agent.env.values().cloned())
         .filter(|value| value.len() >= SHORTEST_SECRET)
-        .fold(message, |message, value| mask(&message, &value, MASK))
+        .fold(message, |message, value| mask(&message.replace(&value, MASK), key_in(&value), MASK))
+}
+
+/// What must not show even in part. Paths and addresses share too much with harmless text.
+fn key_in(value: &str) -> &str {
+    match value.split_once("://") {
+        Some((_, address)) => address.rsplit_once('@').map_or("", |(login, _)| login),
+        None if value.starts_with('/') => "",
+        None => value,
+    }
 }

@@ -57,3 +57,13 @@ fn r15_an_agent_that_quotes_part_of_a_key_shows_none_of_it() {
     scratch.run(&format!("profile add a --env API_KEY=sk-MARKED-0123456789abcdef -- {agent}")).ok();
     scratch.run("invoke --profile a hello").fails("bad key ********...");
 }
+
+#[test]
+fn r15_of_paths_and_addresses_only_a_login_is_masked_in_part() {
+    let scratch = scratch();
+    let words = "no /opt/agent/lib; see https://example.com/help";
+    let agent = scratch.script("agent", &format!("echo '{words} as me:MARKED-password' >&2"));
+    let env = "--env STORE=/opt/agent/store --env API=https://me:MARKED-password@example.com";
+    scratch.run(&format!("profile add a {env} -- {agent}")).ok();
+    scratch.run("invoke --profile a hello").fails(&format!("{words} as ********"));
+}
