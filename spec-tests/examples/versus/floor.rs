@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use crate::sample::Sample;
 
 pub fn print(rounds: usize) {
-    println!("\n| Floor: the agent alone | |\n| --- | --- |");
+    println!("\n| Floor | |\n| --- | --- |");
     let rate = |in_folder: bool| {
         let (threads, each, start) = (16, 40, Instant::now());
         let call = || {
@@ -27,14 +27,18 @@ pub fn print(rounds: usize) {
         f64::from(threads * each) / start.elapsed().as_secs_f64()
     };
     let rates: Vec<_> = (0..rounds).map(|_| [false, true].map(rate)).collect();
-    let names = ["Started, asked and ended, 16 at once", "The same, each in a new folder"];
+    let names =
+        ["The agent started, asked and ended, 16 at once", "The same, each in a new folder"];
     for (column, name) in names.into_iter().enumerate() {
         println!("| {name} | {} /s |", Sample::new(rates.iter().map(|round| round[column])));
     }
     for (name, prompt) in [("a short prompt", String::new()), ("1 MiB", "x".repeat(1 << 20))] {
         let times = (0..rounds * 4)
             .map(|_| prompt_time(Path::new("."), &prompt, Duration::from_millis(25)));
-        println!("| Started 25 ms before, answering {name} | {} ms |", Sample::new(times));
+        println!(
+            "| The agent, started 25 ms before, answering {name} | {} ms |",
+            Sample::new(times)
+        );
     }
 }
 

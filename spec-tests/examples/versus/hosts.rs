@@ -68,6 +68,13 @@ impl Contender {
         request.send(body.to_string()).json()
     }
 
+    /// How long our host's main thread has run so far.
+    pub fn cpu_millis(&self) -> f64 {
+        let Host::Ours(host) = &self.host else { panic!("Kandev has many threads") };
+        let stat = fs::read_to_string(format!("/proc/{}/schedstat", host.process.pid())).unwrap();
+        stat.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6
+    }
+
     /// The host's own processes, without its plugin and agents. Pages that they share count once.
     pub fn resident_mib(&self) -> f64 {
         let kib = |(pid, command): (u32, String)| {

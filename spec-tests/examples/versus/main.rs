@@ -77,9 +77,17 @@ fn main() {
     {
         println!("| Resident, {name} | {ours:.1} MiB | {theirs:.0} MiB | {:.1}x |", theirs / ours);
     }
+
+    let calls = 40;
+    let refusals = work("Floor", Profile::Missing, json!({"count": calls, "gap_ms": 25}));
+    let without_host = Sample::new((0..ROUNDS).map(|_| {
+        let before = hosts[0].cpu_millis();
+        refusals.measure(&hosts[0]) - (hosts[0].cpu_millis() - before) / f64::from(calls)
+    }));
     drop(hosts);
 
     floor::print(ROUNDS);
+    println!("| The plugin's side of a refusal, 25 ms apart | {without_host} ms |");
     real::print(&executable, ROUNDS);
 }
 
