@@ -78,22 +78,28 @@ fn main() {
         println!("| Resident, {name} | {ours:.1} MiB | {theirs:.0} MiB | {:.1}x |", theirs / ours);
     }
 
-    let calls = 40;
-    let refusals = work("Floor", Profile::Missing, json!({"count": calls, "gap_ms": 25}));
-    let without_host = Sample::new((0..ROUNDS).map(|_| {
-        let before = hosts[0].cpu_millis();
-        refusals.measure(&hosts[0]) - (hosts[0].cpu_millis() - before) / f64::from(calls)
-    }));
+    let lone_refusals = works.iter().filter(|it| it.profile == Profile::Missing && !it.is_rate());
+    let plugins_side: Vec<_> = lone_refusals
+        .map(|work| (work.name, Sample::new((0..ROUNDS).map(|_| work.without(&hosts[0])))))
+        .collect();
     drop(hosts);
 
     floor::print(ROUNDS);
-    println!("| The plugin's side of a refusal, 25 ms apart | {without_host} ms |");
+    for (name, time) in plugins_side {
+        println!("| {name}, less our host's CPU time | {time} ms |");
+    }
     real::print(&executable, ROUNDS);
 }
 
 impl Work {
     fn is_rate(&self) -> bool {
         self.load.get("in_flight").is_some()
+    }
+
+    /// What is left of a call if `host` takes no time.
+    fn without(&self, host: &Contender) -> f64 {
+        let before = host.cpu_millis();
+        self.measure(host) - (host.cpu_millis() - before) / self.load["count"].as_f64().unwrap()
     }
 
     /// Calls a second, or the median call in milliseconds. Both are timed inside the plugin.
