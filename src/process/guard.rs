@@ -89,7 +89,8 @@ pub(super) struct Entry {
 
 impl Entry {
     pub(super) fn new(root: &Path) -> io::Result<Self> {
-        let (guard, name) = (Guard::shared(root)?, random_name()?);
+        let guard = Guard::shared(root)?;
+        let name = format!("{}{}", guard.prefix, random_name()?);
         let mut in_use = lock(&guard.lines_in_use);
         let line = in_use.iter().position(|used| !used).unwrap_or(in_use.len());
         if line == in_use.len() {
@@ -103,14 +104,13 @@ impl Entry {
 
     /// A new path, which the guard would remove.
     pub(super) fn folder(&self) -> PathBuf {
-        self.guard.root.join(format!("{}{}", self.guard.prefix, self.name))
+        self.guard.root.join(&self.name)
     }
 
     /// Lists a process that is about to start. Until it has an ID, the guard knows it by a variable.
     pub(super) fn announce(&self, command: &mut Command) -> io::Result<()> {
-        let mark = format!("{}{}", self.guard.prefix, self.name);
-        self.guard.write(self.line, &mark)?;
-        command.env("UTILITY_HOST_GROUP", mark);
+        self.guard.write(self.line, &self.name)?;
+        command.env("UTILITY_HOST_GROUP", &self.name);
         Ok(())
     }
 
