@@ -140,9 +140,9 @@ fn converse(agent: &Agent, output: &[u8]) -> (Option<String>, Vec<Value>) {
     let prompts = sent.iter().filter(|message| message["method"] == "session/prompt");
     let expected = match &result {
         None => 0..=0,
-        // An agent whose output has ended already is sent nothing.
-        Some(Err(_)) => 0..=1,
-        Some(Ok(_)) => 1..=1,
+        // If its last reply ends only with its output, it is known to be gone and is sent nothing.
+        Some(Err(_)) if !output.ends_with(b"\n") => 0..=1,
+        Some(_) => 1..=1,
     };
     assert!(expected.contains(&prompts.count()), "one prompt to a session");
     (result.and_then(Result::ok), sent)
