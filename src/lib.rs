@@ -40,23 +40,13 @@ pub mod audit;
 pub mod cli;
 #[cfg(feature = "full")]
 #[doc(hidden)]
-pub mod plugins;
-#[cfg(feature = "full")]
-#[doc(hidden)]
-pub mod runner;
-#[cfg(feature = "sdk")]
-#[doc(hidden)]
-pub mod transport;
-#[cfg(feature = "sdk")]
-#[doc(hidden)]
-pub mod wire;
-
+pub mod package;
 #[cfg(feature = "full")]
 #[doc(hidden)]
 pub mod process;
-#[cfg(feature = "full")]
+#[cfg(feature = "sdk")]
 #[doc(hidden)]
-pub mod settings;
+pub mod protocol;
 
 #[cfg(all(doctest, feature = "full"))]
 #[doc = include_str!("../docs/sdk.md")]

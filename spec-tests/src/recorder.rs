@@ -9,8 +9,8 @@ use utility_host::invocation::{
     Agent, Caller, DefaultSource, Dependencies, Error, Invoker, Late, Profile, ProfileId,
     ProfileSource, Runner, UtilityAgentOptions,
 };
-use utility_host::spec::{Mishap, Port, PortCall, Situation, Standing, Trouble};
-use utility_host::wire::{Config, Host};
+use utility_host::protocol::grpc::{Config, Host};
+use utility_host::spec::{Failure, Fault, Port, PortCall, ProfileState, Situation};
 
 use crate::gallery::Wiring;
 
@@ -27,13 +27,13 @@ pub struct State {
     /// The operator's default.
     pub default: Option<String>,
     /// The profiles by ID.
-    pub profiles: BTreeMap<String, Standing>,
+    pub profiles: BTreeMap<String, ProfileState>,
     /// What goes wrong in each call.
-    pub mishap: Option<Mishap>,
+    pub fault: Option<Fault>,
     /// The plugin's configuration.
     pub config: Config,
     /// Makes reading the configuration fail.
-    pub config_trouble: Option<Trouble>,
+    pub config_failure: Option<Failure>,
     /// The runner's text. `None` gives each run a text of its own.
     pub answer: Option<String>,
     /// What has happened since the last [`Recorder::take`].
@@ -60,12 +60,12 @@ impl Recorder {
         recorder
     }
 
-    /// Takes the default, the profiles and the mishap from `situation`.
+    /// Takes the default, the profiles and the fault from `situation`.
     pub fn stage(&self, situation: &Situation) {
         let mut state = self.state();
         state.default = situation.default.clone();
         state.profiles = situation.profiles.clone();
-        state.mishap = situation.mishap;
+        state.fault = situation.fault;
     }
 
     /// The state, to read or change.
@@ -111,32 +111,32 @@ impl Recorder {
         }
     }
 
-    fn trouble(&self, port: Port) -> Result<(), Error> {
-        match self.state().mishap {
-            Some(Mishap::At(at, trouble)) if at == port => Err(error_for(trouble)),
+    fn failure(&self, port: Port) -> Result<(), Error> {
+        match self.state().fault {
+            Some(Fault::At(at, failure)) if at == port => Err(error_for(failure)),
             _ => Ok(()),
         }
     }
 }
 
 /// The error that a port gives in this trouble.
-pub fn error_for(trouble: Trouble) -> Error {
-    match trouble {
-        Trouble::Cancelled => Error::cancelled(),
-        Trouble::Deadline => Error::deadline_exceeded(),
-        Trouble::Storage => Error::storage("the disk is gone"),
-        Trouble::Agent => Error::runner("the agent exited"),
-        Trouble::Exhausted => Error::queue_full(),
+pub fn error_for(failure: Failure) -> Error {
+    match failure {
+        Failure::Cancelled => Error::cancelled(),
+        Failure::Deadline => Error::deadline_exceeded(),
+        Failure::Storage => Error::storage("the disk is gone"),
+        Failure::Agent => Error::runner("the agent exited"),
+        Failure::Exhausted => Error::queue_full(),
     }
 }
 
 /// A profile with this standing. A deleted one is `None`.
-pub fn profile_with(id: &ProfileId, standing: Standing) -> Option<Profile> {
-    (standing != Standing::Deleted).then(|| Profile {
-        enabled: standing != Standing::Disabled,
-        workspace: (standing == Standing::InWorkspace).then(|| "workspace".into()),
-        cli_passthrough: standing == Standing::CliPassthrough,
-        inference_capable: standing != Standing::NoInference,
+pub fn profile_with(id: &ProfileId, state: ProfileState) -> Option<Profile> {
+    (state != ProfileState::Deleted).then(|| Profile {
+        enabled: state != ProfileState::Disabled,
+        workspace: (state == ProfileState::InWorkspace).then(|| "workspace".into()),
+        cli_passthrough: state == ProfileState::CliPassthrough,
+        inference_capable: state != ProfileState::NoInference,
         ..Profile::new(id.clone(), Agent::default())
     })
 }
@@ -145,7 +145,7 @@ pub fn profile_with(id: &ProfileId, standing: Standing) -> Option<Profile> {
 impl DefaultSource for Recorder {
     async fn default_profile(&self) -> Result<Option<ProfileId>, Error> {
         self.enter(Port::Default, PortCall::ReadDefault).await;
-        self.trouble(Port::Default)?;
+        self.failure(Port::Default)?;
         Ok(self.state().default.clone().and_then(ProfileId::new))
     }
 }
@@ -154,8 +154,8 @@ impl DefaultSource for Recorder {
 impl ProfileSource for Recorder {
     async fn profile(&self, id: &ProfileId) -> Result<Option<Profile>, Error> {
         self.enter(Port::Profiles, PortCall::LookUp(id.as_str().into())).await;
-        self.trouble(Port::Profiles)?;
-        Ok(self.state().profiles.get(id.as_str()).and_then(|standing| profile_with(id, *standing)))
+        self.failure(Port::Profiles)?;
+        Ok(self.state().profiles.get(id.as_str()).and_then(|state| profile_with(id, *state)))
     }
 }
 
@@ -168,12 +168,12 @@ impl Runner for Recorder {
         if prompt.is_empty() {
             return Err(Error::empty_prompt());
         }
-        self.trouble(Port::Runner)?;
+        self.failure(Port::Runner)?;
 
         let mut state = self.state();
-        match state.mishap {
-            Some(Mishap::BeforeDispatch(Standing::Deleted)) => Err(Error::profile_not_found(id)),
-            Some(Mishap::BeforeDispatch(standing)) if standing != Standing::Eligible => {
+        match state.fault {
+            Some(Fault::BeforeDispatch(ProfileState::Deleted)) => Err(Error::profile_not_found(id)),
+            Some(Fault::BeforeDispatch(changed)) if changed != ProfileState::Eligible => {
                 Err(Error::profile_ineligible(id))
             }
             _ => {
@@ -202,6 +202,6 @@ impl Host for CoreHost {
     async fn get_config(&self) -> Result<Config, Error> {
         let mut state = self.1.state();
         state.record.config_reads += 1;
-        state.config_trouble.map_or_else(|| Ok(state.config.clone()), |t| Err(error_for(t)))
+        state.config_failure.map_or_else(|| Ok(state.config.clone()), |t| Err(error_for(t)))
     }
 }

@@ -6,9 +6,9 @@ use proptest::test_runner::TestCaseResult;
 use proptest::{prop_assert, prop_assert_eq};
 use tower::ServiceExt;
 use utility_host::invocation::{Class, Dependencies, Error, Late, UtilityAgentOptions};
-use utility_host::spec::{Expected, Failure, Outcome, Situation, Way};
-use utility_host::transport::GrpcService;
-use utility_host::wire::Host;
+use utility_host::protocol::go_plugin::GrpcService;
+use utility_host::protocol::grpc::Host;
+use utility_host::spec::{Cause, Expected, Outcome, Situation, Transport};
 
 use crate::gallery::{Reply, Subject, Wiring};
 use crate::recorder::{Record, Recorder, error_for};
@@ -47,14 +47,14 @@ impl Rig {
 
     /// Makes the call that `situation` describes, whatever the state of the ports.
     pub async fn call(&self, situation: &Situation) -> Reply {
-        let Situation { way, prompt, options, .. } = situation;
-        let host = match way {
-            Way::InProcess => self.host.clone(),
-            Way::Sdk => self.subject.client(self.connection.clone()),
-            Way::SdkToOldHost => {
+        let Situation { transport, prompt, options, .. } = situation;
+        let host = match transport {
+            Transport::InProcess => self.host.clone(),
+            Transport::Sdk => self.subject.client(self.connection.clone()),
+            Transport::SdkToOldHost => {
                 self.subject.client(tapped(rpc::old_host(self.wiring.clone()), &self.sent))
             }
-            Way::PromptOnly => {
+            Transport::PromptOnly => {
                 return Ok(rpc::call(&self.connection, OLD_RPC, LooseRequest::new(prompt)).await?);
             }
         };
@@ -100,15 +100,15 @@ pub fn judge(expected: &Expected, reply: &Reply, record: &Record) -> TestCaseRes
 }
 
 /// Whether `error` has the class, code and message of `failure`.
-pub fn matches(failure: &Failure, error: &Error) -> bool {
-    use Failure::*;
+pub fn matches(failure: &Cause, error: &Error) -> bool {
+    use Cause::*;
     let class = match failure {
         NoPermission => Class::Permission,
         TooManyOptions | EmptyPrompt => Class::Usage,
         NoDefault | Missing(_) | Deleted(_) | Ineligible(_) => Class::Configuration,
         OldHost => Class::Compatibility,
         // R10: a port's error arrives as it was.
-        Operational(trouble) if *error != error_for(*trouble) => return false,
+        Operational(failure) if *error != error_for(*failure) => return false,
         NotWired | Operational(_) => Class::Operational,
     };
     error.class() == class

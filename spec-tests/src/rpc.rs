@@ -11,9 +11,9 @@ use tonic::client::Grpc;
 use tonic_prost::ProstCodec;
 use tower::ServiceExt;
 use tower::util::BoxCloneSyncService;
-use utility_host::transport::{Channel, GrpcService, serve_connection};
-use utility_host::wire::pb::InvokeUtilityAgentResponse;
-use utility_host::wire::{Host, HostService};
+use utility_host::protocol::go_plugin::{Channel, GrpcService, serve_connection};
+use utility_host::protocol::grpc::pb::InvokeUtilityAgentResponse;
+use utility_host::protocol::grpc::{Host, HostService};
 
 /// The path of the prompt-only RPC.
 pub const OLD_RPC: &str = "/kandev.plugin.v1.Host/InvokeUtilityAgent";

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::checks::{self, Check, Method, SEQUENCES, Selection};
+use super::check::{Check, Selection};
+use super::checks::{self, Named, SEQUENCES};
 use super::driver::{Driver, Halt};
 use super::protocol::{Request, VERSION};
 use super::report::{Evidence, Finding, Findings, Subject};
@@ -29,8 +30,8 @@ pub struct Audit {
     pub command: String,
     /// Decides the random sequences.
     pub seed: u32,
-    /// The IDs of the checks and criteria to run, or none for all.
-    pub only: Vec<String>,
+    /// The checks to run.
+    pub selection: Selection,
     /// A sequence to play in place of every check.
     pub replay: Option<Sequence>,
 }
@@ -38,8 +39,9 @@ pub struct Audit {
 impl Audit {
     /// Runs the checks. No process or file is left afterwards.
     pub async fn run(&self, progress: Progress<'_>) -> Result<Findings, Error> {
-        let only = if self.replay.is_some() { &[SEQUENCES.into()][..] } else { &self.only };
-        let selection = Selection::new(checks::for_hosts().collect(), only)?;
+        let replayed = self.replay.as_ref().map(|_| Selection { only: vec![SEQUENCES.into()] });
+        let all: Vec<_> = checks::for_hosts().map(Named::check).collect();
+        let selection = replayed.as_ref().unwrap_or(&self.selection).left_out(&all)?;
         let secret = format!("audit{:08x}", fastrand::u32(..));
         let driver = Driver::spawn(self, secret.clone())?;
         let witness = Witness::open(driver.folder())?;
@@ -62,7 +64,7 @@ impl Audit {
     async fn conduct(
         &self,
         stage: &mut Stage,
-        selection: Selection,
+        not_selected: Vec<Check>,
         progress: Progress<'_>,
     ) -> Result<Findings, Halt> {
         #[derive(Deserialize)]
@@ -70,7 +72,9 @@ impl Audit {
             name: String,
             version: String,
         }
-        progress(0, selection.chosen.len(), "starting the host");
+        let chosen: Vec<_> =
+            checks::for_hosts().filter(|it| !not_selected.contains(&it.check())).collect();
+        progress(0, chosen.len(), "starting the host");
         let (folder, agent) =
             (stage.scene.driver.folder().join("host"), stage.witness.agent.clone());
         std::fs::create_dir(&folder)?;
@@ -89,8 +93,8 @@ impl Audit {
         };
 
         let mut checks = Vec::new();
-        for (done, check) in selection.chosen.iter().enumerate() {
-            progress(done, selection.chosen.len(), check.id);
+        for (done, check) in chosen.iter().enumerate() {
+            progress(done, chosen.len(), check.check().id);
             checks.push(self.check(stage, check).await?);
         }
         let subject = Subject { kind: "host", name, version };
@@ -100,19 +104,20 @@ impl Audit {
             "The driver cannot do {left_out} steps of the random sequences, so they were left out."
         );
         let notes = note.into_iter().chain((left_out > 0).then_some(gaps)).collect();
-        Ok(Findings { subject, seed: Some(self.seed), notes, checks, left_out: selection.left_out })
+        Ok(Findings { subject, seed: Some(self.seed), notes, checks, left_out: not_selected })
     }
 
-    async fn check(&self, stage: &mut Stage, check: &'static Check) -> Result<Finding, Halt> {
-        let mut finding = Finding::new(check);
+    async fn check(&self, stage: &mut Stage, named: &Named) -> Result<Finding, Halt> {
+        let check = named.check();
+        let mut finding = Finding::new(&check);
         let mut replay = format!("--only {}", check.id);
         stage.evidence.clear();
-        let played = match check.method {
-            _ if stage.generation == Generation::Old && check.criterion != 10 => {
+        let played = match named.steps {
+            _ if stage.generation == Generation::Old && check.criterion.number != 10 => {
                 Err(Halt::Cannot("the host predates the contract".into()))
             }
-            Method::Steps(steps) => play(stage, steps).await,
-            _ => self.explore(stage, &mut replay).await,
+            [] => self.explore(stage, &mut replay).await,
+            steps => play(stage, steps).await,
         };
         finding.steps = std::mem::take(&mut stage.evidence);
         match played {

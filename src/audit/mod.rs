@@ -6,13 +6,15 @@
 
 pub mod agent;
 mod call;
-pub mod checks;
+pub mod check;
+mod checks;
 mod driver;
 pub mod drivers;
+mod error;
 pub mod hosts;
 mod judge;
 mod lines;
-pub mod plugins;
+pub mod plugin;
 pub mod probe;
 pub mod protocol;
 pub mod report;
@@ -22,8 +24,12 @@ mod stage;
 mod step;
 mod witness;
 
-/// Why an audit could not run.
-pub type Error = Box<dyn std::error::Error + Send + Sync>;
+pub use error::Error;
+
+/// Every check, of hosts and then of plugins.
+pub fn listing() -> Vec<check::Listed> {
+    checks::listing().chain(plugin::listing()).collect()
+}
 
 /// Told of each check as it begins: how many are done, how many there are, and its ID.
 pub type Progress<'a> = &'a dyn Fn(usize, usize, &str);

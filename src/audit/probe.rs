@@ -20,8 +20,10 @@ use tonic::{Code, Status};
 use tonic_prost::ProstCodec;
 
 use super::{Error, lines, shell_word};
-use crate::plugins::{Manifest, package};
-use crate::sdk::raw::{Channel, pb, serve_with_channel};
+use crate::package::{self, Manifest};
+use crate::protocol::go_plugin::Channel;
+use crate::protocol::grpc::pb;
+use crate::sdk::serve_with_channel;
 use crate::sdk::{self, HandlerError, Host, Plugin, WebhookRequest, WebhookResponse};
 
 /// The probe's one webhook.

@@ -11,14 +11,14 @@ use super::probe;
 use super::protocol::{Kind, Request};
 use super::step::{Probe, Profile, Step};
 use super::witness::OTHER_MODEL;
-use crate::spec::{Situation, Standing};
+use crate::spec::{ProfileState, Situation};
 
 pub(super) struct Scene {
     pub(super) driver: Driver,
     default: Option<String>,
     /// The ID that each name in a check stands for.
     ids: BTreeMap<Profile, String>,
-    standings: BTreeMap<String, Standing>,
+    standings: BTreeMap<String, ProfileState>,
     /// What each profile's agent calls itself, by ID.
     labels: BTreeMap<String, String>,
     /// The installed probes, with the one property that each has saved.
@@ -47,7 +47,7 @@ impl Scene {
             }
         }
         let is_changed =
-            |id: &str| matches!(self.standings[id], Standing::Disabled | Standing::Deleted);
+            |id: &str| matches!(self.standings[id], ProfileState::Disabled | ProfileState::Deleted);
         self.ids.retain(|_, id| !is_changed(id));
         Ok(())
     }
@@ -108,10 +108,10 @@ impl Scene {
             return Err(format!("the driver gave {id:?} for a new profile, not a new ID").into());
         }
         let standing = match profile.kind() {
-            Kind::Eligible => Standing::Eligible,
-            Kind::InWorkspace => Standing::InWorkspace,
-            Kind::CliPassthrough => Standing::CliPassthrough,
-            Kind::NoInference => Standing::NoInference,
+            Kind::Eligible => ProfileState::Eligible,
+            Kind::InWorkspace => ProfileState::InWorkspace,
+            Kind::CliPassthrough => ProfileState::CliPassthrough,
+            Kind::NoInference => ProfileState::NoInference,
         };
         self.standings.insert(id.clone(), standing);
         self.ids.insert(profile, id.clone());
@@ -128,12 +128,12 @@ impl Scene {
     }
 
     /// Enables, disables or deletes a profile. A deleted one stays so.
-    pub(super) async fn change(&mut self, profile: Profile, to: Standing) -> Result<(), Halt> {
+    pub(super) async fn change(&mut self, profile: Profile, to: ProfileState) -> Result<(), Halt> {
         let id = self.profile(profile).await?;
         let request = match (self.standings[&id], to) {
-            (Standing::Deleted, _) => return Ok(()),
-            (_, Standing::Deleted) => Request::DeleteProfile { id: id.clone() },
-            _ => Request::SetEnabled { id: id.clone(), enabled: to == Standing::Eligible },
+            (ProfileState::Deleted, _) => return Ok(()),
+            (_, ProfileState::Deleted) => Request::DeleteProfile { id: id.clone() },
+            _ => Request::SetEnabled { id: id.clone(), enabled: to == ProfileState::Eligible },
         };
         self.driver.tell(request).await?;
         self.standings.insert(id, to);

@@ -15,7 +15,7 @@ use super::report::{Evidence, quote};
 use super::scene::Scene;
 use super::step::{Probe, Step};
 use super::witness::{CALL_WAIT, Flight, Plan, Seen, Witness};
-use crate::spec::{Mishap, Port, Standing, Trouble, Way};
+use crate::spec::{Failure, Fault, Port, ProfileState, Transport};
 
 /// A call gets the next of these if its agent was too slow to start within the last.
 const DEADLINES: [Duration; 3] =
@@ -109,9 +109,9 @@ impl Stage {
         }
         match step {
             Step::SetDefault(id) => self.scene.set_default(id).await?,
-            Step::Enable(profile) => self.scene.change(profile, Standing::Eligible).await?,
-            Step::Disable(profile) => self.scene.change(profile, Standing::Disabled).await?,
-            Step::Delete(profile) => self.scene.change(profile, Standing::Deleted).await?,
+            Step::Enable(profile) => self.scene.change(profile, ProfileState::Eligible).await?,
+            Step::Disable(profile) => self.scene.change(profile, ProfileState::Disabled).await?,
+            Step::Delete(profile) => self.scene.change(profile, ProfileState::Deleted).await?,
             Step::Save(probe, property, id) => self.scene.save(probe, property, id).await?,
             Step::Mark => self.scene.mark().await?,
             Step::Restart => self.restart().await?,
@@ -160,7 +160,7 @@ impl Stage {
         growth.iter_mut().for_each(|(name, count)| {
             *count = count.saturating_sub(before.get(name).copied().unwrap_or_default());
         });
-        self.record(case.judge(call.to_string(), &seen, &growth), case.expected.criterion)
+        self.record(case.judge(call.to_string(), &seen, &growth), case.expected.criterion.number)
     }
 
     async fn observe(&mut self, call: Call) -> Result<(Case, Seen), Halt> {
@@ -191,7 +191,7 @@ impl Stage {
         let land = async |(case, flight): (Case, Flight)| (case, flight.land().await);
         for (case, seen) in futures_util::future::join_all(flights.into_iter().map(land)).await {
             let evidence = case.judge(case.call.to_string(), &seen?, &Growth::new());
-            self.record(evidence, case.expected.criterion)?;
+            self.record(evidence, case.expected.criterion.number)?;
         }
         Ok(())
     }
@@ -248,15 +248,15 @@ impl Stage {
     }
 
     /// The method that `rpc` stands for on this host, and the model's name for that.
-    fn route(&self, rpc: Rpc) -> (&'static str, Way) {
+    fn route(&self, rpc: Rpc) -> (&'static str, Transport) {
         const NEW: &str = "InvokeUtilityAgentWithOptions";
         match (rpc, self.generation) {
-            (Rpc::Future, _) => ("InvokeUtilityAgentOfTheFuture", Way::SdkToOldHost),
+            (Rpc::Future, _) => ("InvokeUtilityAgentOfTheFuture", Transport::SdkToOldHost),
             (Rpc::Old, _) | (Rpc::Newest, Generation::Old) => {
-                ("InvokeUtilityAgent", Way::PromptOnly)
+                ("InvokeUtilityAgent", Transport::PromptOnly)
             }
-            (Rpc::New, Generation::Old) => (NEW, Way::SdkToOldHost),
-            (Rpc::New | Rpc::Newest, _) => (NEW, Way::Sdk),
+            (Rpc::New, Generation::Old) => (NEW, Transport::SdkToOldHost),
+            (Rpc::New | Rpc::Newest, _) => (NEW, Transport::Sdk),
         }
     }
 
@@ -266,16 +266,16 @@ impl Stage {
         let marker = format!("{}-{:05}", self.secret, self.calls);
         let prompt = call.prompt.text(&marker);
         let mut situation = self.scene.situation(&prompt);
-        situation.way = self.route(call.rpc).1;
+        situation.transport = self.route(call.rpc).1;
         situation.permitted = call.probe != Probe::Denied;
         situation.wired = call.outage != Some(Outage::Unwired);
         situation.options = match call.oddity {
             Some(Oddity::NotUtf8 | Oddity::WrongWireType) => vec!["\u{fffd}".into()],
             _ => id.into_iter().collect(),
         };
-        let storage = |port| Some(Mishap::At(port, Trouble::Storage));
-        let runner = |trouble| Some(Mishap::At(Port::Runner, trouble));
-        situation.mishap = match (call.outage, call.id, call.ending) {
+        let storage = |port| Some(Fault::At(port, Failure::Storage));
+        let runner = |trouble| Some(Fault::At(Port::Runner, trouble));
+        situation.fault = match (call.outage, call.id, call.ending) {
             (Some(Outage::Unreadable(Store::Default)), ..) => storage(Port::Default),
             // A preference that cannot be read ends a call as a profile that cannot be read does.
             (Some(Outage::Unreadable(Store::Profiles)), ..)
@@ -283,9 +283,9 @@ impl Stage {
                 storage(Port::Profiles)
             }
             (.., Ending::Answers) => None,
-            (.., Ending::Fails(_)) => runner(Trouble::Agent),
-            (.., Ending::Cancelled) => runner(Trouble::Cancelled),
-            (.., Ending::Expires) => runner(Trouble::Deadline),
+            (.., Ending::Fails(_)) => runner(Failure::Agent),
+            (.., Ending::Cancelled) => runner(Failure::Cancelled),
+            (.., Ending::Expires) => runner(Failure::Deadline),
         };
         let expected = situation.expected();
         let label = expected.may_run().and_then(|id| self.scene.label(id));

@@ -6,8 +6,11 @@ use serde_json::Value;
 use super::plugin::{Named, tell_running_host};
 use super::{Outcome, form, input, output};
 use crate::host::Home;
+use crate::host::plugins::{is_secret, masked};
 use crate::invocation::{Error, ProfileId, ProfileSource, Reason};
-use crate::plugins::{Changes, Config, FieldKind, MASK, Schema};
+use crate::package::{Changes, FieldKind, Schema};
+use crate::process::MASK;
+use crate::protocol::grpc::Config;
 
 const MAX_VALUE_BYTES: usize = 1 << 20;
 
@@ -104,7 +107,7 @@ fn parse(schema: Schema<'_>, values: &[String], from_file: &[String]) -> Outcome
         .map(|assignment| {
             let (name, text) = assignment?;
             let field = schema.field(&name);
-            if field.secret && text == MASK {
+            if is_secret(schema, &field.name) && text == MASK {
                 return Err(format!("{MASK} is how {name:?} is shown, not its value").into());
             }
             Ok((name, Some(field.parse(&text))))
@@ -113,7 +116,7 @@ fn parse(schema: Schema<'_>, values: &[String], from_file: &[String]) -> Outcome
 }
 
 async fn show(home: &Home, schema: Schema<'_>, saved: Config, as_json: bool) -> Outcome {
-    let shown = schema.masked(saved.clone());
+    let shown = masked(schema, saved.clone());
     if as_json {
         return output::json(&shown.0);
     }

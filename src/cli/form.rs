@@ -7,10 +7,11 @@ use serde_json::Value;
 
 use super::Outcome;
 use super::output::{message, one_line};
+use crate::host::plugins::{Choice, picker};
 use crate::invocation::{Error, Profile};
-use crate::plugins::{
-    Changes, Choice, Config, Field, FieldKind, MASK, Manifest, is_vault_reference, picker,
-};
+use crate::package::{Changes, Field, FieldKind, Manifest, is_vault_reference};
+use crate::process::MASK;
+use crate::protocol::grpc::Config;
 
 type Eligible = Result<Vec<Profile>, Error>;
 

@@ -1,7 +1,6 @@
 //! The command line: arguments and terminal output only.
 
 mod audit;
-mod audit_output;
 mod config;
 mod form;
 mod input;

@@ -6,8 +6,9 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 
 use super::{Outcome, config, output, plugin_call};
+use crate::host::plugins::Error;
 use crate::host::{Home, Remote, Report};
-use crate::plugins::{Error, package};
+use crate::package;
 
 #[derive(Subcommand)]
 pub(super) enum Command {

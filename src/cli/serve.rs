@@ -9,8 +9,8 @@ use humantime::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{Outcome, output};
+use crate::host::plugins::OutputSink;
 use crate::host::{Home, Limits, Options, Server};
-use crate::plugins::OutputSink;
 
 #[derive(clap::Args)]
 pub(super) struct Command {

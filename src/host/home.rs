@@ -6,9 +6,9 @@ use std::net::SocketAddr;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use crate::host::plugins::{self, Store};
+use crate::host::settings::Settings;
 use crate::invocation::Error;
-use crate::plugins::{self, Store};
-use crate::settings::Settings;
 
 const TOKEN: &str = "token";
 /// Locked by the running host, and holds its address.

@@ -8,13 +8,14 @@ use async_trait::async_trait;
 use tokio::time::timeout;
 
 use super::Home;
-use crate::invocation::{Caller, Dependencies, Error, Late, Profile};
-use crate::plugins::pb::WebhookResponse;
-use crate::plugins::{
-    self, Catalog, Endpoint, Host, OutputSink, Report, ServiceHook, Supervisor, Trigger, Wiring,
+use crate::host::plugins::{
+    self, Catalog, Endpoint, OutputSink, Report, ServiceHook, Supervisor, Trigger, Wiring,
 };
-use crate::runner::{AcpRunner, Limits};
-use crate::settings::Settings;
+use crate::host::runner::{AcpRunner, Limits};
+use crate::host::settings::Settings;
+use crate::invocation::{Caller, Dependencies, Error, Late, Profile};
+use crate::protocol::grpc::Host;
+use crate::protocol::grpc::pb::WebhookResponse;
 
 /// What a plugin gets for a delivery beyond the time of one utility call.
 const DELIVERY_MARGIN: Duration = Duration::from_mins(1);

@@ -1,17 +1,22 @@
 //! The reference host: settings, agents and plugins, wired together.
 
-mod control;
-mod guard;
 mod home;
 mod local;
-mod relay;
 mod server;
 
-pub use control::{Remote, RemoteError};
+// Public for the test suite and the fuzzers. These are no part of the stable interface.
+#[doc(hidden)]
+pub mod plugins;
+#[doc(hidden)]
+pub mod runner;
+#[doc(hidden)]
+pub mod settings;
+
 pub use home::Home;
 pub use local::{Delivery, LocalHost, Options};
-pub use server::Server;
+pub use plugins::{Error as PluginError, Installed, Report, Store, Trigger};
+pub use runner::Limits;
+pub use server::{Remote, RemoteError, Server};
+pub use settings::Settings;
 
-pub use crate::plugins::{Error as PluginError, Installed, Manifest, Report, Store, Trigger};
-pub use crate::runner::Limits;
-pub use crate::settings::Settings;
+pub use crate::package::Manifest;

@@ -2,18 +2,18 @@
 
 mod plugin;
 mod preference;
-#[doc(hidden)]
-pub mod raw;
 mod serve;
 
 pub use async_trait::async_trait;
 pub use plugin::{Event, HandlerError, Plugin};
 pub use preference::preference;
 pub use serve::serve;
+#[doc(hidden)]
+pub use serve::serve_with_channel;
 
 pub use crate::invocation::{Class, Code, Error, Reason, UtilityAgentOptions};
-pub use crate::wire::pb::{
+pub use crate::protocol::grpc::pb::{
     AgentProfile, ListAgentProfilesResponse, Page, PageInfo, PluginActionRequest,
     PluginActionResponse, VerifiedActionContext, WebhookRequest, WebhookResponse,
 };
-pub use crate::wire::{Config, Host, with_timeout};
+pub use crate::protocol::grpc::{Config, Host, with_timeout};

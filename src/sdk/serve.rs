@@ -7,9 +7,9 @@ use async_trait::async_trait;
 use tonic::{Request, Response, Status};
 
 use super::{Error, Event, HandlerError, Host, Plugin};
-use crate::transport::{Channel, GrpcService, serve_plugin};
-use crate::wire::pb::{self, plugin_server};
-use crate::wire::{HostClient, MAX_MESSAGE_BYTES, from_struct};
+use crate::protocol::go_plugin::{Channel, GrpcService, serve_plugin};
+use crate::protocol::grpc::pb::{self, plugin_server};
+use crate::protocol::grpc::{HostClient, MAX_MESSAGE_BYTES, from_struct};
 
 /// Serves `plugin` until its host stops it or goes away. Return the result from `main`.
 ///

@@ -4,7 +4,7 @@
 pub const REQUIREMENT: &str = "REQ-PLUGINS-EXPLICIT-UTILITY-001";
 
 /// Something that every host, SDK or plugin must do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Criterion {
     /// From 1 to 12.
     pub number: u8,
@@ -49,8 +49,8 @@ impl Rule {
 /// # Panics
 ///
 /// Unless `number` is from 1 to 12.
-pub const fn criterion(number: u8) -> &'static Criterion {
-    &CRITERIA[number as usize - 1]
+pub const fn criterion(number: u8) -> Criterion {
+    CRITERIA[number as usize - 1]
 }
 
 /// The rule with this number.

@@ -10,5 +10,5 @@ mod situation;
 mod table;
 
 pub use clauses::{CRITERIA, Criterion, REQUIREMENT, RULES, Rule, criterion, rule};
-pub use outcome::{Code, Expected, Failure, Outcome, PortCall};
-pub use situation::{Mishap, Port, Situation, Standing, Trouble, Way};
+pub use outcome::{Cause, Code, Expected, Outcome, PortCall};
+pub use situation::{Failure, Fault, Port, ProfileState, Situation, Transport};

@@ -1,6 +1,6 @@
 //! What a call must do, and how much of that the contract leaves open.
 
-use super::Trouble;
+use super::{Criterion, Failure};
 
 /// The model's verdict on a [`Situation`](super::Situation).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -9,8 +9,8 @@ pub struct Expected {
     pub outcome: Outcome,
     /// Every call to a port, in order.
     pub calls: Vec<PortCall>,
-    /// The number of the criterion that a host breaks first by giving another outcome.
-    pub criterion: u8,
+    /// What a host breaks first by giving another outcome.
+    pub criterion: Criterion,
 }
 
 impl Expected {
@@ -18,7 +18,7 @@ impl Expected {
     pub fn may_run(&self) -> Option<&str> {
         match (&self.outcome, self.calls.last()?) {
             (
-                Outcome::Answer { .. } | Outcome::Failure(Failure::Operational(_)),
+                Outcome::Answer { .. } | Outcome::Failure(Cause::Operational(_)),
                 PortCall::Run { profile, .. },
             ) => Some(profile),
             _ => None,
@@ -51,12 +51,12 @@ pub enum Outcome {
         profile: String,
     },
     /// An error.
-    Failure(Failure),
+    Failure(Cause),
 }
 
 /// Why a call gives no text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Failure {
+pub enum Cause {
     /// The plugin lacks `agent_invoke`.
     NoPermission,
     /// More than one options value.
@@ -76,10 +76,10 @@ pub enum Failure {
     /// The prompt is empty.
     EmptyPrompt,
     /// A port failed, or the call ended early.
-    Operational(Trouble),
+    Operational(Failure),
 }
 
-impl Failure {
+impl Cause {
     /// The reference host's code.
     pub fn code(&self) -> Code {
         self.accepted_codes()[0]
@@ -97,10 +97,10 @@ impl Failure {
                 &[FailedPrecondition]
             }
             Self::EmptyPrompt => &[InvalidArgument, Unknown],
-            Self::Operational(Trouble::Cancelled) => &[Cancelled],
-            Self::Operational(Trouble::Deadline) => &[DeadlineExceeded],
-            Self::Operational(Trouble::Storage | Trouble::Agent) => &[Internal, Unknown],
-            Self::Operational(Trouble::Exhausted) => &[ResourceExhausted],
+            Self::Operational(Failure::Cancelled) => &[Cancelled],
+            Self::Operational(Failure::Deadline) => &[DeadlineExceeded],
+            Self::Operational(Failure::Storage | Failure::Agent) => &[Internal, Unknown],
+            Self::Operational(Failure::Exhausted) => &[ResourceExhausted],
         }
     }
 

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Situation {
     /// How the call reaches the host.
-    pub way: Way,
+    pub transport: Transport,
     /// Whether the plugin declares `agent_invoke`.
     pub permitted: bool,
-    /// The profile ID of each options value. [`Way::PromptOnly`] cannot send them.
+    /// The profile ID of each options value. [`Transport::PromptOnly`] cannot send them.
     pub options: Vec<String>,
     /// What the plugin asks.
     pub prompt: String,
@@ -18,30 +18,30 @@ pub struct Situation {
     /// The operator's default.
     pub default: Option<String>,
     /// The profiles by ID. Any other ID is missing.
-    pub profiles: BTreeMap<String, Standing>,
+    pub profiles: BTreeMap<String, ProfileState>,
     /// What goes wrong, if the call gets that far.
-    pub mishap: Option<Mishap>,
+    pub fault: Option<Fault>,
 }
 
 impl Situation {
     /// A permitted SDK call with no options, to a wired host with no profiles and no default.
     pub fn new(prompt: impl Into<String>) -> Self {
         Self {
-            way: Way::Sdk,
+            transport: Transport::Sdk,
             permitted: true,
             options: Vec::new(),
             prompt: prompt.into(),
             wired: true,
             default: None,
             profiles: BTreeMap::new(),
-            mishap: None,
+            fault: None,
         }
     }
 }
 
 /// How a call reaches a host.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Way {
+pub enum Transport {
     /// A direct call, with no wire between.
     InProcess,
     /// The SDK, over `InvokeUtilityAgentWithOptions`.
@@ -52,14 +52,14 @@ pub enum Way {
     SdkToOldHost,
 }
 
-impl Way {
-    /// Every way.
+impl Transport {
+    /// Every transport.
     pub const ALL: [Self; 4] = [Self::InProcess, Self::Sdk, Self::PromptOnly, Self::SdkToOldHost];
 }
 
 /// Whether a profile may run, or why not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Standing {
+pub enum ProfileState {
     /// It may.
     Eligible,
     /// The operator deleted it.
@@ -74,7 +74,7 @@ pub enum Standing {
     NoInference,
 }
 
-impl Standing {
+impl ProfileState {
     /// Every cause of ineligibility.
     pub const INELIGIBLE: [Self; 5] =
         [Self::Deleted, Self::Disabled, Self::InWorkspace, Self::CliPassthrough, Self::NoInference];
@@ -82,11 +82,11 @@ impl Standing {
 
 /// Something that goes wrong during a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Mishap {
-    /// A call to this port ends in this trouble.
-    At(Port, Trouble),
-    /// The chosen profile takes this standing between its lookup and the runner's check (R9).
-    BeforeDispatch(Standing),
+pub enum Fault {
+    /// A call to this port ends in this failure.
+    At(Port, Failure),
+    /// The chosen profile takes this state between its lookup and the runner's check (R9).
+    BeforeDispatch(ProfileState),
 }
 
 /// What a host reaches for during a call.
@@ -107,7 +107,7 @@ impl Port {
 
 /// An operational failure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Trouble {
+pub enum Failure {
     /// The call is cancelled.
     Cancelled,
     /// The call's deadline passes.
@@ -120,8 +120,8 @@ pub enum Trouble {
     Exhausted,
 }
 
-impl Trouble {
-    /// Every trouble.
+impl Failure {
+    /// Every failure.
     pub const ALL: [Self; 5] =
         [Self::Cancelled, Self::Deadline, Self::Storage, Self::Agent, Self::Exhausted];
 }

@@ -1,7 +1,9 @@
 //! The decision table. Every column is worked out first, as if the call got that far, and then
 //! the first row that fits decides. The compiler checks that some row does.
 
-use super::{Expected, Failure, Mishap, Outcome, Port, PortCall, Situation, Standing, Way};
+use super::{
+    Cause, Expected, Fault, Outcome, Port, PortCall, ProfileState, Situation, Transport, criterion,
+};
 
 /// What the call asks for.
 #[derive(Clone, Copy)]
@@ -15,31 +17,31 @@ impl Situation {
     /// What this call must do.
     pub fn expected(&self) -> Expected {
         use Asks::*;
-        use Failure::*;
-        use Way::*;
+        use Cause::*;
+        use Transport::*;
 
-        let (asks, chosen) = match (self.way, self.options.as_slice()) {
+        let (asks, chosen) = match (self.transport, self.options.as_slice()) {
             (PromptOnly, _) | (_, []) => (Default, self.default.as_ref()),
             (_, [id]) if id.is_empty() => (Default, self.default.as_ref()),
             (_, [id]) => (Override, Some(id)),
             (_, _) => (Several, None),
         };
         let id = chosen.cloned().unwrap_or_default();
-        let default = self.trouble(Port::Default).or(chosen.is_none().then_some(NoDefault));
-        let profile = self.trouble(Port::Profiles).or(unfit(&id, self.profiles.get(&id)));
-        let runner = match &self.mishap {
+        let default = self.failure(Port::Default).or(chosen.is_none().then_some(NoDefault));
+        let profile = self.failure(Port::Profiles).or(unfit(&id, self.profiles.get(&id)));
+        let runner = match &self.fault {
             _ if self.prompt.is_empty() => Some(EmptyPrompt),
-            Some(Mishap::BeforeDispatch(standing)) => unfit(&id, Some(standing)),
-            _ => self.trouble(Port::Runner),
+            Some(Fault::BeforeDispatch(state)) => unfit(&id, Some(state)),
+            _ => self.failure(Port::Runner),
         };
 
         let read = PortCall::ReadDefault;
         let look = PortCall::LookUp(id.clone());
         let run = PortCall::Run { profile: id.clone(), prompt: self.prompt.clone() };
-        let columns = (self.way, self.permitted, asks, self.wired, default, profile, runner);
+        let columns = (self.transport, self.permitted, asks, self.wired, default, profile, runner);
         #[rustfmt::skip]
         let (failure, calls) = match columns {
-            // way               may    asks      wired  default  profile  runner
+            // transport         may    asks      wired  default  profile  runner
             (Sdk | SdkToOldHost, _,     Several,  _,     _,       _,       _) => (Some(TooManyOptions), vec![]),
             (SdkToOldHost,       _,     _,        _,     _,       _,       _) => (Some(OldHost),        vec![]),
             (_,                  false, _,        _,     _,       _,       _) => (Some(NoPermission),   vec![]),
@@ -52,8 +54,8 @@ impl Situation {
             (_,                  true,  Override, true,  _,       None,    f) => (f,                    vec![look, run]),
         };
 
-        let criterion = match (&failure, asks) {
-            (None, Default) if self.way == PromptOnly => 11,
+        let number = match (&failure, asks) {
+            (None, Default) if self.transport == PromptOnly => 11,
             (None, Default) => 1,
             (None | Some(TooManyOptions), _) => 2,
             (Some(NoDefault | Missing(_) | Deleted(_) | Ineligible(_)), Default) => 5,
@@ -64,22 +66,22 @@ impl Situation {
             (Some(EmptyPrompt), _) => 12,
         };
         let outcome = failure.map_or(Outcome::Answer { profile: id }, Outcome::Failure);
-        Expected { outcome, calls, criterion }
+        Expected { outcome, calls, criterion: criterion(number) }
     }
 
-    fn trouble(&self, port: Port) -> Option<Failure> {
-        match self.mishap {
-            Some(Mishap::At(at, trouble)) if at == port => Some(Failure::Operational(trouble)),
+    fn failure(&self, port: Port) -> Option<Cause> {
+        match self.fault {
+            Some(Fault::At(at, failure)) if at == port => Some(Cause::Operational(failure)),
             _ => None,
         }
     }
 }
 
-fn unfit(id: &str, standing: Option<&Standing>) -> Option<Failure> {
-    match standing {
-        Some(Standing::Eligible) => None,
-        None => Some(Failure::Missing(id.into())),
-        Some(Standing::Deleted) => Some(Failure::Deleted(id.into())),
-        Some(_) => Some(Failure::Ineligible(id.into())),
+fn unfit(id: &str, state: Option<&ProfileState>) -> Option<Cause> {
+    match state {
+        Some(ProfileState::Eligible) => None,
+        None => Some(Cause::Missing(id.into())),
+        Some(ProfileState::Deleted) => Some(Cause::Deleted(id.into())),
+        Some(_) => Some(Cause::Ineligible(id.into())),
     }
 }

@@ -15,10 +15,10 @@ use tonic::Status;
 use tonic::body::Body;
 use tower::{Service, ServiceExt};
 use utility_host::invocation::{Code, MAX_REQUEST_BYTES};
+use utility_host::protocol::go_plugin::GrpcService;
 use utility_host::spec::{
-    Expected, Failure, Mishap, Outcome, Port, PortCall, Situation, Standing, Trouble, Way,
+    Cause, Expected, Failure, Fault, Outcome, Port, PortCall, ProfileState, Situation, Transport,
 };
-use utility_host::transport::GrpcService;
 
 use super::protobuf::{self, Fields, Rpc};
 use super::{Input, block_on, body, generate};
@@ -52,8 +52,8 @@ impl HostWire {
     /// Starts the host of `subject`.
     pub fn new(subject: Subject) -> Self {
         let mut situation = Situation::new("");
-        let eligible = ["default", "fast", "saved"].map(|id| (id, Standing::Eligible));
-        let unfit = [("disabled", Standing::Disabled), ("deleted", Standing::Deleted)];
+        let eligible = ["default", "fast", "saved"].map(|id| (id, ProfileState::Eligible));
+        let unfit = [("disabled", ProfileState::Disabled), ("deleted", ProfileState::Deleted)];
         situation.profiles = eligible.iter().chain(&unfit).map(|&(id, s)| (id.into(), s)).collect();
         let ports = Recorder::new(&situation);
         ports.state().config.insert(PREFERENCE.into(), "saved".into());
@@ -67,8 +67,10 @@ impl HostWire {
     /// Makes the request that `input` describes, and judges all that the host does.
     pub fn check(&mut self, input: &[u8]) -> TestCaseResult {
         let input = &mut Input::new(input);
-        let (rpc, way, path) =
-            input.pick(&[(Rpc::New, Way::Sdk, NEW_RPC), (Rpc::Old, Way::PromptOnly, OLD_RPC)]);
+        let (rpc, transport, path) = input.pick(&[
+            (Rpc::New, Transport::Sdk, NEW_RPC),
+            (Rpc::Old, Transport::PromptOnly, OLD_RPC),
+        ]);
         self.stage(input);
         let header = timeout_header(input);
         let timeout = header.as_ref().map(read_timeout).transpose();
@@ -88,7 +90,7 @@ impl HostWire {
 
         match read {
             Ok([prompt, profile_id]) => {
-                self.situation.way = way;
+                self.situation.transport = transport;
                 self.situation.prompt = prompt;
                 self.situation.options = vec![profile_id];
                 judge(&cut_short(self.situation.expected(), stall), &reply, &record)
@@ -110,14 +112,14 @@ impl HostWire {
         situation.wired = !input.one_in(16);
         let default = input.pick(&["default", "default", "fast", "disabled", "missing", ""]);
         situation.default = (!default.is_empty()).then(|| default.into());
-        situation.mishap = match input.below(8) {
-            6 => Some(Mishap::BeforeDispatch(input.pick(&Standing::INELIGIBLE))),
-            7 => Some(Mishap::At(input.pick(&Port::ALL), input.pick(&Trouble::ALL))),
+        situation.fault = match input.below(8) {
+            6 => Some(Fault::BeforeDispatch(input.pick(&ProfileState::INELIGIBLE))),
+            7 => Some(Fault::At(input.pick(&Port::ALL), input.pick(&Failure::ALL))),
             _ => None,
         };
         let mut ports = self.ports.state();
         ports.default.clone_from(&situation.default);
-        ports.mishap = situation.mishap;
+        ports.fault = situation.fault;
     }
 
     async fn send(
@@ -213,7 +215,7 @@ fn cut_short(mut expected: Expected, stall: Option<Stall>) -> Expected {
     };
     if let Some(last) = expected.calls.iter().position(|call| Some(port_of(call)) == late) {
         expected.calls.truncate(last + 1);
-        expected.outcome = Outcome::Failure(Failure::Operational(Trouble::Deadline));
+        expected.outcome = Outcome::Failure(Cause::Operational(Failure::Deadline));
     }
     expected
 }

@@ -2,7 +2,9 @@
 //! protobuf, to which the tests hold it.
 
 use prost::Message;
-use utility_host::wire::pb::{InvokeUtilityAgentRequest, InvokeUtilityAgentWithOptionsRequest};
+use utility_host::protocol::grpc::pb::{
+    InvokeUtilityAgentRequest, InvokeUtilityAgentWithOptionsRequest,
+};
 
 const MAX_FIELD_NUMBER: u64 = (1 << 29) - 1;
 const GO_MAX_OPEN_GROUPS: usize = 10_001;

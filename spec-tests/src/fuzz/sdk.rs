@@ -14,10 +14,10 @@ use prost_types::{ListValue, Struct, Value};
 use tonic::body::Body;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
+use utility_host::protocol::grpc::pb::{GetConfigResponse, ListAgentProfilesResponse};
+use utility_host::protocol::grpc::status::DOMAIN;
+use utility_host::protocol::grpc::to_struct;
 use utility_host::sdk::{Error, Host, Page, Reason, UtilityAgentOptions, preference};
-use utility_host::wire::pb::{GetConfigResponse, ListAgentProfilesResponse};
-use utility_host::wire::status::DOMAIN;
-use utility_host::wire::to_struct;
 
 use super::{Input, block_on, body, generate, protobuf};
 use crate::gallery::{PREFERENCE, Subject};

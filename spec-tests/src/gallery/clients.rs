@@ -1,7 +1,7 @@
 //! SDKs that send the wrong request or misread the reply.
 
 use utility_host::invocation::{Error, Reason, Selection};
-use utility_host::wire::HostClient;
+use utility_host::protocol::grpc::HostClient;
 
 use super::{Call, Reply};
 use crate::rpc::{self, Connection, LooseRequest, OLD_RPC};

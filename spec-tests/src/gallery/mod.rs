@@ -10,16 +10,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use utility_host::invocation::{Caller, Dependencies, Error, Late, UtilityAgentOptions};
+use utility_host::protocol::go_plugin::GrpcService;
+use utility_host::protocol::grpc::{Host, HostClient};
 use utility_host::sdk::{HandlerError, Plugin, WebhookRequest, WebhookResponse};
-use utility_host::transport::GrpcService;
-use utility_host::wire::{Host, HostClient};
 
 use crate::rpc::{self, Connection};
 
 /// Lists functions as faults, each with the criterion and the rule that it breaks.
 macro_rules! faults {
     ($part:ident: $($name:ident: $criterion:literal $(R $rule:literal)?, $what:literal;)*) => {
-        pub(super) static FAULTS: &[super::Fault] = &[$(super::Fault {
+        pub(super) static FAULTS: &[super::PlantedFault] = &[$(super::PlantedFault {
             name: stringify!($name),
             what: $what,
             criterion: $criterion,
@@ -43,7 +43,7 @@ pub type Reply = Result<String, Error>;
 type Flaw<Part, In, Out> = fn(Part, In) -> Pin<Box<dyn Future<Output = Out> + Send>>;
 
 /// One way to break the contract.
-pub struct Fault {
+pub struct PlantedFault {
     /// Unique in the gallery.
     pub name: &'static str,
     /// What it does wrong.
@@ -57,12 +57,12 @@ pub struct Fault {
 }
 
 /// Every fault.
-pub fn faults() -> impl Iterator<Item = &'static Fault> {
+pub fn faults() -> impl Iterator<Item = &'static PlantedFault> {
     [cores::FAULTS, wires::FAULTS, clients::FAULTS, plugins::FAULTS].into_iter().flatten()
 }
 
 /// The fault with this name. Panics if there is none.
-pub fn named(name: &str) -> &'static Fault {
+pub fn named(name: &str) -> &'static PlantedFault {
     faults().find(|fault| fault.name == name).unwrap_or_else(|| panic!("no fault named {name}"))
 }
 
@@ -129,7 +129,7 @@ impl Subject {
 
     /// The plugin, on [its client](Self::client). Any webhook's body is its prompt.
     ///
-    /// To run it as a process, return it from the closure of `sdk::raw::serve_with_channel`.
+    /// To run it as a process, return it from the closure of `sdk::serve_with_channel`.
     pub fn plugin(self, connection: Connection) -> NotesPlugin {
         let complete: Flaw<_, _, _> = match self {
             Self::Plugin(flaw) => flaw,
@@ -186,7 +186,7 @@ impl<Part: Clone + Send + Sync> Host for Flawed<Part> {
             .await
     }
 
-    async fn get_config(&self) -> Result<utility_host::wire::Config, Error> {
+    async fn get_config(&self) -> Result<utility_host::protocol::grpc::Config, Error> {
         self.correct.get_config().await
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use spec_tests::e2e::{Running, assert_has};
-use utility_host::audit::checks;
+use utility_host::audit::listing;
 
 use crate::{Audited, broken, in_parallel, scratch};
 
@@ -100,7 +100,7 @@ fn a_name_that_matches_nothing_is_an_error() {
 #[test]
 fn list_and_explain_show_the_checks() {
     let scratch = scratch();
-    let ids: BTreeSet<_> = checks::all().map(|check| check.id).collect();
+    let ids: BTreeSet<_> = listing().iter().map(|it| it.check.id).collect();
     assert_eq!(scratch.run("audit list --json").json().as_array().unwrap().len(), ids.len());
     let listed = scratch.run("audit list").ok();
     ids.iter().for_each(|id| assert_has(&listed, &format!("\n{id} ")));

@@ -1,8 +1,8 @@
 //! Every fault in the gallery, audited from outside.
 
 use spec_tests::e2e::repository;
-use spec_tests::gallery::{self, Fault};
-use utility_host::audit::checks;
+use spec_tests::gallery::{self, PlantedFault};
+use utility_host::audit::listing;
 
 use crate::{Audited, in_parallel, scratch};
 
@@ -16,16 +16,17 @@ const UNSEEN: [(&str, &str); 5] = [
 ];
 
 /// Runs the checks of the fault's own criterion. Random sequences have a test of their own.
-fn audit(fault: &Fault) -> Audited {
+fn audit(fault: &PlantedFault) -> Audited {
     if matches!(fault.subject.part(), "client" | "plugin") {
         return Audited::plugin(fault.name);
     }
-    let own = checks::all().filter(|it| it.criterion == fault.criterion && it.subject() == "host");
+    let own = listing().into_iter().filter(|it| it.subject == "host").map(|it| it.check);
+    let own = own.filter(|check| check.criterion.number == fault.criterion);
     let own: Vec<_> = own.map(|check| check.id).filter(|id| *id != "random-sequences").collect();
     Audited::host(&scratch(), fault.name, &format!("--only {}", own.join(",")))
 }
 
-fn row(fault: &Fault) -> String {
+fn row(fault: &PlantedFault) -> String {
     let audited = audit(fault);
     let own = |status: &str| {
         let checks = audited.checks().iter().filter(|it| it["criterion"] == fault.criterion);

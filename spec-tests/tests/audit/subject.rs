@@ -12,8 +12,10 @@ use tonic::Status;
 use tower::ServiceExt;
 use utility_host::audit::drivers::reference;
 use utility_host::host::Options;
-use utility_host::plugins::Context;
-use utility_host::sdk::raw::{GrpcService, pb, serve_with_channel};
+use utility_host::host::plugins::Context;
+use utility_host::protocol::go_plugin::GrpcService;
+use utility_host::protocol::grpc::pb;
+use utility_host::sdk::serve_with_channel;
 use utility_host::sdk::{self, HandlerError, Host, Plugin, WebhookRequest, WebhookResponse};
 
 fn main() -> ExitCode {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use spec_tests::e2e::{Running, assert_has, tool};
-use utility_host::transport::Identity;
+use utility_host::protocol::go_plugin::Identity;
 
 use crate::{NOTES, SDK_PEER, run_notes, scratch};
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use spec_tests::e2e::{Running, Scratch, assert_has, assert_lacks};
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
-use utility_host::transport::{Handshake, Identity};
+use utility_host::protocol::go_plugin::{Handshake, Identity};
 
 use crate::{NOTES, inspect, notes_manifest, run_notes, scratch, with_peer, write_plugin};
 

@@ -8,8 +8,8 @@ use spec_tests::e2e::{Reply, Scratch, Serving, Signal, eventually, is_alive, sig
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::spawn_blocking;
 use utility_host::host::Home;
+use utility_host::host::runner::{AcpRunner, Limits};
 use utility_host::invocation::{DefaultSource, Error, ProfileId, Runner};
-use utility_host::runner::{AcpRunner, Limits};
 
 use super::{HOST, OPEN_SESSION, home_with_notes, shell_profile};
 

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use spec_tests::e2e::{Finished, Gate, Running, Scratch, assert_has, eventually, wait_until};
 use tokio::io::{AsyncReadExt, duplex, repeat};
+use utility_host::host::runner::Session;
 use utility_host::invocation::Agent;
-use utility_host::runner::Session;
 
 use super::{HOST, OPEN_SESSION, home_with_notes, install_notes, shell_profile};
 

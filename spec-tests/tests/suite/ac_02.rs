@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use spec_tests::rig::judge;
 use spec_tests::rpc::{self, LooseRequest, NEW_RPC};
-use utility_host::spec::{Mishap, Port, Situation, Trouble};
+use utility_host::spec::{Failure, Fault, Port, Situation};
 
 use crate::cases::{id, override_call};
 use crate::trial::{Trial, Verdict};
@@ -22,8 +22,8 @@ fn ac_02_r02_r17_the_runner_gets_exactly_the_override(trial: &Trial) -> Verdict 
 }
 
 fn ac_02_r05_an_override_runs_while_the_default_cannot_be_read(trial: &Trial) -> Verdict {
-    trial.for_all_conform((override_call(), select(&Trouble::ALL)).prop_map(|(call, trouble)| {
-        Situation { mishap: Some(Mishap::At(Port::Default, trouble)), ..call }
+    trial.for_all_conform((override_call(), select(&Failure::ALL)).prop_map(|(call, failure)| {
+        Situation { fault: Some(Fault::At(Port::Default, failure)), ..call }
     }))
 }
 

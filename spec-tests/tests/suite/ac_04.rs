@@ -5,9 +5,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use spec_tests::recorder::Record;
 use spec_tests::rpc::{self, LooseRequest, NEW_RPC};
-use utility_host::spec::{Mishap, Situation, Standing};
+use utility_host::spec::{Fault, ProfileState, Situation};
 
-use crate::cases::{default_call, override_call, unfit, with_standing};
+use crate::cases::{default_call, override_call, unfit, with_state};
 use crate::trial::{Trial, Verdict};
 
 checks![
@@ -19,20 +19,20 @@ checks![
 
 fn ac_04_a_missing_or_ineligible_override_runs_nothing(trial: &Trial) -> Verdict {
     let calls = (override_call(), unfit());
-    trial.for_all_conform(calls.prop_map(|(call, standing)| with_standing(call, standing)))
+    trial.for_all_conform(calls.prop_map(|(call, state)| with_state(call, state)))
 }
 
 fn ac_04_r02_an_id_with_spaces_around_it_is_another_id(trial: &Trial) -> Verdict {
     let padded = select(&["_ ", " _", "_\n", " ", "\t", "\u{3000}"]);
     trial.for_all_conform((override_call(), padded).prop_map(|(call, padded)| {
         let options = vec![padded.replace('_', &call.options[0])];
-        with_standing(Situation { options, ..call }, None)
+        with_state(Situation { options, ..call }, None)
     }))
 }
 
 fn ac_04_r09_a_refusal_by_the_runner_ends_the_call(trial: &Trial) -> Verdict {
-    let mishap = select(&Standing::INELIGIBLE).prop_map(|to| Some(Mishap::BeforeDispatch(to)));
-    let calls = (override_call(), mishap).prop_map(|(call, mishap)| Situation { mishap, ..call });
+    let fault = select(&ProfileState::INELIGIBLE).prop_map(|to| Some(Fault::BeforeDispatch(to)));
+    let calls = (override_call(), fault).prop_map(|(call, fault)| Situation { fault, ..call });
     trial.for_all_conform(calls)
 }
 

@@ -4,7 +4,7 @@ use proptest::option;
 use proptest::prelude::*;
 use utility_host::spec::Situation;
 
-use crate::cases::{default_call, unfit, with_standing};
+use crate::cases::{default_call, unfit, with_state};
 use crate::trial::{Trial, Verdict};
 
 checks![
@@ -14,7 +14,7 @@ checks![
 
 fn bad_default() -> impl Strategy<Value = Situation> {
     (default_call(), option::weighted(0.7, unfit())).prop_map(|(call, fault)| match fault {
-        Some(standing) => with_standing(call, standing),
+        Some(state) => with_state(call, state),
         None => Situation { default: None, ..call },
     })
 }
@@ -28,10 +28,10 @@ fn ac_05_a_default_that_ran_before_is_no_substitute(trial: &Trial) -> Verdict {
         let rig = trial.rig(&good);
         let _ = rig.call(&good).await;
         rig.ports.take();
-        bad.way = good.way;
-        for (id, standing) in good.profiles {
+        bad.transport = good.transport;
+        for (id, state) in good.profiles {
             if bad.default.as_ref() != Some(&id) {
-                bad.profiles.insert(id, standing);
+                bad.profiles.insert(id, state);
             }
         }
         rig.conforms(&bad).await

@@ -1,7 +1,7 @@
 //! .6: permission comes first.
 
 use proptest::prelude::*;
-use utility_host::spec::{Situation, Way};
+use utility_host::spec::{Situation, Transport};
 
 use crate::cases::{any_call, decoyed, good_call};
 use crate::trial::{Trial, Verdict};
@@ -12,8 +12,12 @@ checks![
 ];
 
 fn forbidden(call: Situation) -> Situation {
-    let way = if call.way == Way::SdkToOldHost { Way::InProcess } else { call.way };
-    Situation { permitted: false, way, ..call }
+    let transport = if call.transport == Transport::SdkToOldHost {
+        Transport::InProcess
+    } else {
+        call.transport
+    };
+    Situation { permitted: false, transport, ..call }
 }
 
 fn ac_06_r04_without_permission_no_port_is_touched_whatever_else_is_wrong(

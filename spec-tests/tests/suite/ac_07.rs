@@ -10,9 +10,9 @@ use spec_tests::recorder::Recorder;
 use spec_tests::rig::Rig;
 use spec_tests::rpc::{self, LooseRequest, NEW_RPC, OLD_RPC};
 use utility_host::invocation::Reason;
+use utility_host::protocol::grpc::{Host, HostClient};
 use utility_host::sdk::with_timeout;
-use utility_host::spec::{Mishap, Port, Situation, Trouble, Way};
-use utility_host::wire::{Host, HostClient};
+use utility_host::spec::{Failure, Fault, Port, Situation, Transport};
 
 use crate::cases::{any_call, default_call, good_call, plain_call, port_failure};
 use crate::trial::{Trial, Verdict, settle};
@@ -29,13 +29,13 @@ const TIMEOUT: Duration = Duration::from_millis(1);
 
 fn ac_07_r09_r10_a_failure_at_any_step_keeps_its_kind_and_ends_the_call(trial: &Trial) -> Verdict {
     let calls = (good_call(), port_failure().prop_map(Some));
-    trial.for_all_conform(calls.prop_map(|(call, mishap)| Situation { mishap, ..call }))
+    trial.for_all_conform(calls.prop_map(|(call, fault)| Situation { fault, ..call }))
 }
 
 fn ac_07_r08_a_failed_settings_read_is_not_an_unset_default(trial: &Trial) -> Verdict {
-    let mishap = Some(Mishap::At(Port::Default, Trouble::Storage));
+    let fault = Some(Fault::At(Port::Default, Failure::Storage));
     trial.for_all_conform((default_call(), any::<bool>()).prop_map(move |(call, set)| Situation {
-        mishap,
+        fault,
         default: call.default.filter(|_| set),
         ..call
     }))
@@ -52,7 +52,7 @@ fn ac_07_a_cancellation_at_any_step_abandons_the_call(trial: &Trial) -> Verdict 
         settle(&mut std::future::pending::<()>()).await;
         prop_assert!(hold.is_closed(), "the host still waits for a call that was dropped");
 
-        let cancelled = Situation { mishap: Some(Mishap::At(port, Trouble::Cancelled)), ..call };
+        let cancelled = Situation { fault: Some(Fault::At(port, Failure::Cancelled)), ..call };
         prop_assert_eq!(rig.ports.take().calls, cancelled.expected().calls);
         Ok(())
     })
@@ -81,7 +81,7 @@ async fn expires<E: std::fmt::Debug + PartialEq>(
 fn ac_07_r10_the_host_ends_a_call_at_its_deadline(trial: &Trial) -> Verdict {
     let cases = Port::ALL.into_iter().flat_map(|port| [(OLD_RPC, port), (NEW_RPC, port)]);
     trial.for_each(cases, async |&(path, port)| {
-        let rig = trial.rig(&plain_call(Way::Sdk, &[]));
+        let rig = trial.rig(&plain_call(Transport::Sdk, &[]));
         let mut request = tonic::Request::new(LooseRequest::new("hi"));
         request.set_timeout(TIMEOUT);
         let call = async { rpc::call(&rig.connection, path, request).await.map_err(|s| s.code()) };
@@ -92,8 +92,10 @@ fn ac_07_r10_the_host_ends_a_call_at_its_deadline(trial: &Trial) -> Verdict {
 /// Not run on the gallery: with a faulty host, the reply depends on which side's timer fires first.
 #[tokio::test]
 async fn ac_07_r10_the_sdk_ends_a_call_at_its_deadline() {
-    for (way, port) in Port::ALL.into_iter().flat_map(|at| [(Way::InProcess, at), (Way::Sdk, at)]) {
-        let situation = plain_call(way, &[]);
+    for (transport, port) in
+        Port::ALL.into_iter().flat_map(|at| [(Transport::InProcess, at), (Transport::Sdk, at)])
+    {
+        let situation = plain_call(transport, &[]);
         let rig = Rig::new(Subject::Reference, &situation);
         let call = with_timeout(TIMEOUT, rig.call(&situation));
         let call = async { call.await.map_err(|error| error.reason()) };
@@ -103,7 +105,7 @@ async fn ac_07_r10_the_sdk_ends_a_call_at_its_deadline() {
 
 #[tokio::test]
 async fn ac_07_r10_a_cancellation_crosses_http2() {
-    let situation = plain_call(Way::Sdk, &[]);
+    let situation = plain_call(Transport::Sdk, &[]);
     let ports = Recorder::new(&situation);
     let client = HostClient::new(rpc::over_http2(rpc::serve(ports.wiring(&situation).host)));
     let mut hold = ports.hold(Port::Runner);

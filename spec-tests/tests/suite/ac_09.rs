@@ -9,9 +9,9 @@ use spec_tests::gallery::{PREFERENCE, Reply};
 use spec_tests::recorder::error_for;
 use spec_tests::rig::{Rig, judge};
 use utility_host::invocation::Reason;
-use utility_host::spec::{Situation, Standing, Trouble, Way};
+use utility_host::spec::{Failure, ProfileState, Situation, Transport};
 
-use crate::cases::{default_call, id, override_call, port_failure, unfit, with_standing};
+use crate::cases::{default_call, id, override_call, port_failure, unfit, with_state};
 use crate::trial::{Trial, Verdict};
 
 checks![
@@ -36,7 +36,7 @@ async fn passes(
     preference: Option<Value>,
 ) -> TestCaseResult {
     let options = preference.iter().filter_map(Value::as_str).map(String::from).collect();
-    let call = Situation { way: Way::Sdk, options, ..call.clone() };
+    let call = Situation { transport: Transport::Sdk, options, ..call.clone() };
     rig.ports.stage(&call);
     let reply = request(trial, rig, preference, &call.prompt).await;
     judge(&call.expected(), &reply, &rig.ports.take())
@@ -49,7 +49,7 @@ fn ac_09_r12_each_save_and_clear_reaches_the_next_request(trial: &Trial) -> Verd
         let rig = trial.rig(&call);
         for preference in saves {
             let id = preference.iter().filter_map(Value::as_str).filter(|id| !id.is_empty());
-            call.profiles.extend(id.map(|id| (id.to_owned(), Standing::Eligible)));
+            call.profiles.extend(id.map(|id| (id.to_owned(), ProfileState::Eligible)));
             passes(trial, &rig, &call, preference).await?;
         }
         Ok(())
@@ -57,19 +57,19 @@ fn ac_09_r12_each_save_and_clear_reaches_the_next_request(trial: &Trial) -> Verd
 }
 
 fn ac_09_a_preference_that_fails_has_no_substitute(trial: &Trial) -> Verdict {
-    let unfit = (override_call(), unfit()).prop_map(|(call, to)| with_standing(call, to));
+    let unfit = (override_call(), unfit()).prop_map(|(call, to)| with_state(call, to));
     let failing = (override_call(), port_failure().prop_map(Some))
-        .prop_map(|(call, mishap)| Situation { mishap, ..call });
+        .prop_map(|(call, fault)| Situation { fault, ..call });
     trial.for_all(prop_oneof![unfit, failing], async |call| {
         passes(trial, &trial.rig(&call), &call, Some(json!(call.options[0]))).await
     })
 }
 
 fn ac_09_r12_a_failed_read_stops_the_request(trial: &Trial) -> Verdict {
-    trial.for_all((default_call(), select(&Trouble::ALL)), async |(call, trouble)| {
+    trial.for_all((default_call(), select(&Failure::ALL)), async |(call, failure)| {
         let rig = trial.rig(&call);
-        rig.ports.state().config_trouble = Some(trouble);
-        prop_assert_eq!(request(trial, &rig, None, &call.prompt).await, Err(error_for(trouble)));
+        rig.ports.state().config_failure = Some(failure);
+        prop_assert_eq!(request(trial, &rig, None, &call.prompt).await, Err(error_for(failure)));
         prop_assert_eq!(rig.ports.take().calls, []);
         Ok(())
     })

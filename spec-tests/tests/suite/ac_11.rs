@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use spec_tests::rig::judge;
 use spec_tests::rpc::{self, LooseRequest, OLD_RPC};
-use utility_host::spec::{Situation, Way};
+use utility_host::spec::{Situation, Transport};
 
 use crate::cases::{decoyed, default_call, override_call};
 use crate::page::repository;
@@ -15,7 +15,7 @@ checks![
 ];
 
 fn prompt_only(call: Situation) -> Situation {
-    Situation { way: Way::PromptOnly, ..call }
+    Situation { transport: Transport::PromptOnly, ..call }
 }
 
 fn ac_11_r14_a_prompt_only_call_runs_the_default_whatever_the_plugin_saved(

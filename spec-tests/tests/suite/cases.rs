@@ -7,7 +7,7 @@ use proptest::sample::select;
 use serde_json::Value;
 use spec_tests::gallery::PREFERENCE;
 use spec_tests::rig::Rig;
-use utility_host::spec::{Mishap, Port, Situation, Standing, Trouble, Way};
+use utility_host::spec::{Failure, Fault, Port, ProfileState, Situation, Transport};
 
 /// Few, so that they meet, and alike, so that trimming or normalising turns one into another.
 const IDS: &[&str] = &[
@@ -32,26 +32,26 @@ pub fn text() -> BoxedStrategy<String> {
 }
 
 /// Each reason for which a profile cannot run. `None` is a missing one.
-pub fn unfit() -> impl Strategy<Value = Option<Standing>> {
-    option::weighted(0.8, select(&Standing::INELIGIBLE))
+pub fn unfit() -> impl Strategy<Value = Option<ProfileState>> {
+    option::weighted(0.8, select(&ProfileState::INELIGIBLE))
 }
 
-pub fn standing() -> impl Strategy<Value = Standing> {
-    prop_oneof![Just(Standing::Eligible), select(&Standing::INELIGIBLE)]
+pub fn profile_state() -> impl Strategy<Value = ProfileState> {
+    prop_oneof![Just(ProfileState::Eligible), select(&ProfileState::INELIGIBLE)]
 }
 
-pub fn port_failure() -> impl Strategy<Value = Mishap> {
-    (select(&Port::ALL), select(&Trouble::ALL)).prop_map(|(port, kind)| Mishap::At(port, kind))
+pub fn port_failure() -> impl Strategy<Value = Fault> {
+    (select(&Port::ALL), select(&Failure::ALL)).prop_map(|(port, kind)| Fault::At(port, kind))
 }
 
 /// A call with no options, to a host with some profiles and perhaps a default of any standing.
-fn bare_call(ways: &'static [Way]) -> impl Strategy<Value = Situation> {
-    let default = option::weighted(0.8, (id(), standing()));
-    (select(ways), text(), btree_map(id(), standing(), 0..4), default).prop_map(
-        |(way, prompt, mut profiles, default)| {
+fn bare_call(transports: &'static [Transport]) -> impl Strategy<Value = Situation> {
+    let default = option::weighted(0.8, (id(), profile_state()));
+    (select(transports), text(), btree_map(id(), profile_state(), 0..4), default).prop_map(
+        |(transport, prompt, mut profiles, default)| {
             profiles.extend(default.clone());
             Situation {
-                way,
+                transport,
                 profiles,
                 default: default.map(|(id, _)| id),
                 ..Situation::new(prompt)
@@ -62,17 +62,17 @@ fn bare_call(ways: &'static [Way]) -> impl Strategy<Value = Situation> {
 
 /// A call that runs the default, through each way in.
 pub fn default_call() -> BoxedStrategy<Situation> {
-    let ways = &[Way::InProcess, Way::Sdk, Way::PromptOnly];
-    (bare_call(ways), id(), vec(Just(String::new()), 0..=1))
+    let transports = &[Transport::InProcess, Transport::Sdk, Transport::PromptOnly];
+    (bare_call(transports), id(), vec(Just(String::new()), 0..=1))
         .prop_map(|(call, id, options)| Situation { options, ..with_default(call, id) })
         .boxed()
 }
 
 /// A call that runs an override, through each way that can carry one.
 pub fn override_call() -> BoxedStrategy<Situation> {
-    (bare_call(&[Way::InProcess, Way::Sdk]), id())
+    (bare_call(&[Transport::InProcess, Transport::Sdk]), id())
         .prop_map(|(call, id)| Situation { options: vec![id], ..call })
-        .prop_map(|call| with_standing(call, Some(Standing::Eligible)))
+        .prop_map(|call| with_state(call, Some(ProfileState::Eligible)))
         .boxed()
 }
 
@@ -83,24 +83,24 @@ pub fn good_call() -> BoxedStrategy<Situation> {
 /// A call in which any number of things may be wrong.
 pub fn any_call() -> BoxedStrategy<Situation> {
     let rarely = || prop::bool::weighted(0.1);
-    let withdrawal = select(&Standing::INELIGIBLE).prop_map(Mishap::BeforeDispatch);
-    let mishap = option::weighted(0.6, prop_oneof![4 => port_failure(), 1 => withdrawal]);
+    let withdrawal = select(&ProfileState::INELIGIBLE).prop_map(Fault::BeforeDispatch);
+    let fault = option::weighted(0.6, prop_oneof![4 => port_failure(), 1 => withdrawal]);
     let more_options = option::weighted(0.1, vec(prop_oneof![id(), Just(String::new())], 1..3));
     let spoilers = (rarely(), rarely(), rarely(), rarely(), rarely());
-    (good_call(), option::weighted(0.3, unfit()), mishap, more_options, spoilers)
-        .prop_map(|(mut call, standing, mishap, more_options, spoilers)| {
+    (good_call(), option::weighted(0.3, unfit()), fault, more_options, spoilers)
+        .prop_map(|(mut call, state, fault, more_options, spoilers)| {
             let (forbidden, unwired, no_default, no_prompt, old_host) = spoilers;
-            if let Some(standing) = standing {
-                call = with_standing(call, standing);
+            if let Some(state) = state {
+                call = with_state(call, state);
             }
             call.options.extend(more_options.into_iter().flatten());
             Situation {
-                way: if old_host { Way::SdkToOldHost } else { call.way },
+                transport: if old_host { Transport::SdkToOldHost } else { call.transport },
                 permitted: !forbidden,
                 wired: !unwired,
                 default: call.default.filter(|_| !no_default),
                 prompt: if no_prompt { String::new() } else { call.prompt },
-                mishap,
+                fault,
                 ..call
             }
         })
@@ -109,26 +109,29 @@ pub fn any_call() -> BoxedStrategy<Situation> {
 
 /// Makes `id` an eligible profile and the default.
 pub fn with_default(mut situation: Situation, id: String) -> Situation {
-    situation.profiles.insert(id.clone(), Standing::Eligible);
+    situation.profiles.insert(id.clone(), ProfileState::Eligible);
     Situation { default: Some(id), ..situation }
 }
 
 /// Changes the standing of the profile that a good call would run.
-pub fn with_standing(mut situation: Situation, standing: Option<Standing>) -> Situation {
+pub fn with_state(mut situation: Situation, state: Option<ProfileState>) -> Situation {
     let named = situation.options.first().filter(|id| !id.is_empty());
     let id = named.or(situation.default.as_ref()).expect("a good call").clone();
-    match standing {
-        Some(standing) => situation.profiles.insert(id, standing),
+    match state {
+        Some(state) => situation.profiles.insert(id, state),
         None => situation.profiles.remove(&id),
     };
     situation
 }
 
 /// A host whose default is `operator`, and on which `asked` and [`DECOY`] are eligible too.
-pub fn plain_call(way: Way, options: &[&str]) -> Situation {
-    let profiles = ["asked", DECOY].map(|id| (id.into(), Standing::Eligible)).into();
+pub fn plain_call(transport: Transport, options: &[&str]) -> Situation {
+    let profiles = ["asked", DECOY].map(|id| (id.into(), ProfileState::Eligible)).into();
     let options = options.iter().map(|id| id.to_string()).collect();
-    with_default(Situation { way, options, profiles, ..Situation::new("hi") }, "operator".into())
+    with_default(
+        Situation { transport, options, profiles, ..Situation::new("hi") },
+        "operator".into(),
+    )
 }
 
 /// An eligible profile that only a plugin's configuration names.
@@ -153,7 +156,7 @@ impl Decoyed {
 pub fn decoyed(calls: impl Strategy<Value = Situation>) -> impl Strategy<Value = Decoyed> {
     let known = select(&[PREFERENCE, "utility_agent", "profile_id"]).prop_map(String::from);
     (calls, vec(prop_oneof![3 => known, 1 => text()], 1..4)).prop_map(|(mut call, properties)| {
-        call.profiles.insert(DECOY.into(), Standing::Eligible);
+        call.profiles.insert(DECOY.into(), ProfileState::Eligible);
         Decoyed { call, properties }
     })
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use spec_tests::gallery::Fault;
+use spec_tests::gallery::PlantedFault;
 use utility_host::spec::{self, CRITERIA, RULES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +33,7 @@ impl Clause {
         held
     }
 
-    pub fn broken_by(fault: &Fault) -> Vec<Self> {
+    pub fn broken_by(fault: &PlantedFault) -> Vec<Self> {
         let rules = fault.rules.iter().copied().map(Self::Rule);
         [Self::Criterion(fault.criterion)].into_iter().chain(rules).collect()
     }

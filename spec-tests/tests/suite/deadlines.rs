@@ -8,7 +8,7 @@ use spec_tests::gallery::Reply;
 use spec_tests::rpc::{self, LooseRequest, NEW_RPC};
 use tower::ServiceExt;
 use utility_host::invocation::{Error, Reason, UtilityAgentOptions};
-use utility_host::wire::{Host, HostClient, with_timeout};
+use utility_host::protocol::grpc::{Host, HostClient, with_timeout};
 
 use crate::snapshots::Failing;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use spec_tests::gallery::{self, Fault};
+use spec_tests::gallery::{self, PlantedFault};
 
 use crate::clause::Clause;
 use crate::page::{snapshot, table};
@@ -13,7 +13,7 @@ const CASES_WHERE_AIMED: u32 = 256;
 const CASES_ELSEWHERE: u32 = 16;
 
 /// The clauses whose checks fail on `fault`.
-fn caught_by(fault: &Fault) -> BTreeSet<Clause> {
+fn caught_by(fault: &PlantedFault) -> BTreeSet<Clause> {
     let broken = Clause::broken_by(fault);
     let mut caught = BTreeSet::new();
     for check in crate::all_checks() {

@@ -4,9 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 
 use spec_tests::gallery::{self, Subject};
-use utility_host::spec::{Failure, Mishap, Outcome, Port, Situation, Standing, Trouble, Way};
+use utility_host::spec::{
+    Cause, Failure, Fault, Outcome, Port, ProfileState, Situation, Transport,
+};
 
-use crate::cases::{any_call, with_standing};
+use crate::cases::{any_call, with_state};
 use crate::page::{snapshot, table};
 use crate::trial::{Trial, Verdict};
 
@@ -38,28 +40,28 @@ fn every_situation() -> Vec<Situation> {
         let set = &set;
         all.iter().flat_map(|s| values.iter().map(move |v| set(s.clone(), v.clone()))).collect()
     }
-    let standings = Standing::INELIGIBLE.into_iter().chain([Standing::Eligible]).map(Some);
-    let standings: Vec<_> = standings.chain([None]).collect();
-    let failures = Port::ALL.into_iter().flat_map(|at| Trouble::ALL.map(|t| Mishap::At(at, t)));
-    let mishaps = failures.chain(Standing::INELIGIBLE.map(Mishap::BeforeDispatch)).map(Some);
-    let mishaps: Vec<_> = mishaps.chain([None]).collect();
+    let states = ProfileState::INELIGIBLE.into_iter().chain([ProfileState::Eligible]).map(Some);
+    let states: Vec<_> = states.chain([None]).collect();
+    let failures = Port::ALL.into_iter().flat_map(|at| Failure::ALL.map(|t| Fault::At(at, t)));
+    let faults = failures.chain(ProfileState::INELIGIBLE.map(Fault::BeforeDispatch)).map(Some);
+    let faults: Vec<_> = faults.chain([None]).collect();
 
     let with_default = Situation { default: Some("operator".into()), ..Situation::new("") };
-    let mut hosts = vary(vec![with_default], &standings, with_standing);
+    let mut hosts = vary(vec![with_default], &states, with_state);
     hosts.push(Situation::new(""));
     let with_options = |call, ids: &[&str]| Situation {
         options: ids.iter().map(|id| id.to_string()).collect(),
         ..call
     };
     let overrides = vary(hosts.clone(), &[&["asked"][..]], with_options);
-    let mut all = vary(overrides, &standings, with_standing);
+    let mut all = vary(overrides, &states, with_state);
     all.extend(vary(hosts, &[&[][..], &[""], &["operator", "operator"]], with_options));
 
-    let all = vary(all, &Way::ALL, |call, way| Situation { way, ..call });
+    let all = vary(all, &Transport::ALL, |call, transport| Situation { transport, ..call });
     let all = vary(all, &[true, false], |call, permitted| Situation { permitted, ..call });
     let all = vary(all, &[true, false], |call, wired| Situation { wired, ..call });
     let all = vary(all, &["hi", ""], |call, prompt| Situation { prompt: prompt.into(), ..call });
-    vary(all, &mishaps, |call, mishap| Situation { mishap, ..call })
+    vary(all, &faults, |call, fault| Situation { fault, ..call })
 }
 
 /// What a call does, without its IDs and its prompt: the way in, the ports and the outcome.
@@ -69,10 +71,10 @@ fn shape(situation: &Situation) -> [String; 3] {
     let calls: Vec<_> = expected.calls.iter().map(|call| variant(format!("{call:?}"))).collect();
     let outcome = match expected.outcome {
         Outcome::Answer { .. } => "Answer".into(),
-        Outcome::Failure(Failure::Operational(trouble)) => format!("{trouble:?}"),
+        Outcome::Failure(Cause::Operational(failure)) => format!("{failure:?}"),
         Outcome::Failure(failure) => variant(format!("{failure:?}")),
     };
-    [format!("{:?}", situation.way), calls.join(", "), outcome]
+    [format!("{:?}", situation.transport), calls.join(", "), outcome]
 }
 
 #[test]
@@ -101,10 +103,10 @@ fn r04_the_generator_reaches_every_outcome_of_the_table() {
 fn the_model_accepts_only_the_wording_that_plugins_match() {
     let not_found = "agent profile \"a\" not found";
     let ineligible = "agent profile \"a\" is not eligible for utility execution";
-    let accepts = |failure: Failure| [not_found, ineligible].map(|m| failure.accepts_message(m));
-    assert_eq!(accepts(Failure::Missing("a".into())), [true, false]);
-    assert_eq!(accepts(Failure::Ineligible("a".into())), [false, true]);
-    assert_eq!(accepts(Failure::Deleted("a".into())), [true, true]);
-    assert_eq!(accepts(Failure::Missing("b".into())), [false, false]);
-    assert_eq!(accepts(Failure::NoDefault), [false, false]);
+    let accepts = |failure: Cause| [not_found, ineligible].map(|m| failure.accepts_message(m));
+    assert_eq!(accepts(Cause::Missing("a".into())), [true, false]);
+    assert_eq!(accepts(Cause::Ineligible("a".into())), [false, true]);
+    assert_eq!(accepts(Cause::Deleted("a".into())), [true, true]);
+    assert_eq!(accepts(Cause::Missing("b".into())), [false, false]);
+    assert_eq!(accepts(Cause::NoDefault), [false, false]);
 }

@@ -8,7 +8,7 @@ use prost::bytes::Bytes;
 use spec_tests::gallery::Reply;
 use tonic::body::Body;
 use utility_host::invocation::Reason;
-use utility_host::wire::{Host, HostClient, MAX_MESSAGE_BYTES};
+use utility_host::protocol::grpc::{Host, HostClient, MAX_MESSAGE_BYTES};
 
 type Fields = &'static [(&'static str, &'static str)];
 

@@ -13,10 +13,10 @@ use spec_tests::rpc::{self, LooseRequest, NEW_RPC, OLD_RPC};
 use tonic::Status;
 use tonic_types::StatusExt;
 use utility_host::invocation::{Error, ProfileId, Reason, UtilityAgentOptions};
-use utility_host::spec::{Mishap, Port, PortCall, Situation, Standing, Trouble, Way};
-use utility_host::wire::{Host, HostClient, pb};
+use utility_host::protocol::grpc::{Host, HostClient, pb};
+use utility_host::spec::{Failure, Fault, Port, PortCall, ProfileState, Situation, Transport};
 
-use crate::cases::{DECOY, plain_call, with_standing};
+use crate::cases::{DECOY, plain_call, with_state};
 use crate::page::{repository, snapshot, table};
 
 /// A host whose utility call always fails in one way.
@@ -94,20 +94,20 @@ fn ac_07_r10_the_sdk_classifies_a_status_without_details_by_its_code() {
 
 #[tokio::test]
 async fn ac_04_ac_05_ac_06_r08_each_refusal_as_a_plugin_gets_it() {
-    let default = || plain_call(Way::Sdk, &[]);
-    let asked = || plain_call(Way::Sdk, &["asked"]);
-    let unreadable = Some(Mishap::At(Port::Default, Trouble::Storage));
+    let default = || plain_call(Transport::Sdk, &[]);
+    let asked = || plain_call(Transport::Sdk, &["asked"]);
+    let unreadable = Some(Fault::At(Port::Default, Failure::Storage));
     let mut causes = vec![
         ("no agent_invoke".to_owned(), Situation { permitted: false, ..asked() }),
-        ("two options".into(), plain_call(Way::Sdk, &["asked", "asked"])),
+        ("two options".into(), plain_call(Transport::Sdk, &["asked", "asked"])),
         ("not wired".into(), Situation { wired: false, ..asked() }),
         ("default unset".into(), Situation { default: None, ..default() }),
-        ("default unreadable".into(), Situation { mishap: unreadable, ..default() }),
+        ("default unreadable".into(), Situation { fault: unreadable, ..default() }),
     ];
     for (name, call) in [("default", default()), ("override", asked())] {
-        causes.push((format!("{name} missing"), with_standing(call.clone(), None)));
-        for to in Standing::INELIGIBLE {
-            causes.push((format!("{name} {to:?}"), with_standing(call.clone(), Some(to))));
+        causes.push((format!("{name} missing"), with_state(call.clone(), None)));
+        for to in ProfileState::INELIGIBLE {
+            causes.push((format!("{name} {to:?}"), with_state(call.clone(), Some(to))));
         }
     }
     let mut rows = Vec::new();
@@ -135,7 +135,7 @@ async fn ac_03_ac_10_ac_11_r03_old_and_new_clients_on_old_and_new_hosts() {
     let mut rows = Vec::new();
     for host in ["old", "revised"] {
         for client in ["old", "old, with field 2", "new", "new, with an override"] {
-            let situation = plain_call(Way::Sdk, &[]);
+            let situation = plain_call(Transport::Sdk, &[]);
             let ports = Recorder::new(&situation);
             ports.state().config.insert(PREFERENCE.into(), DECOY.into());
             let wiring = ports.wiring(&situation);

@@ -12,8 +12,8 @@ use spec_tests::rpc::{self, LooseRequest, NEW_RPC};
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 use utility_host::invocation::{Agent, Error, Reason, UtilityAgentOptions};
-use utility_host::spec::Way;
-use utility_host::wire::{Config, Host, HostClient, from_struct, pb, to_struct};
+use utility_host::protocol::grpc::{Config, Host, HostClient, from_struct, pb, to_struct};
+use utility_host::spec::Transport;
 
 use crate::cases::plain_call;
 use crate::snapshots::Failing;
@@ -25,7 +25,7 @@ fn client_of(host: Arc<dyn Host>) -> HostClient {
 }
 
 fn recorded_host() -> (Recorder, Arc<dyn Host>) {
-    let situation = plain_call(Way::Sdk, &[]);
+    let situation = plain_call(Transport::Sdk, &[]);
     let ports = Recorder::new(&situation);
     let host = ports.wiring(&situation).host;
     (ports, host)

@@ -57,7 +57,7 @@ fn send(reply: &Reply) -> Result<(), Error> {
 /// Adds `fields` to a plugin's record, which both hosts keep as `ID.yml` under `plugins`.
 fn mark(home: &Path, plugin: &str, fields: Map<String, Value>) -> Result<(), Error> {
     let path = home.join(format!("plugins/{plugin}.yml"));
-    let mut record = crate::plugins::Manifest::read(&path)?.document().clone();
+    let mut record = crate::package::Manifest::read(&path)?.document().clone();
     record.extend(fields);
     Ok(fs::write(path, serde_saphyr::to_string(&record)?)?)
 }

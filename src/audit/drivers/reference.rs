@@ -11,12 +11,14 @@ use walkdir::WalkDir;
 use super::Driven;
 use crate::audit::Error;
 use crate::audit::protocol::{Kind, Reply, Request, Store};
+use crate::host::plugins::Context;
 use crate::host::{Home, LocalHost, Options, Trigger};
 use crate::invocation::{
     self, Agent, DefaultSource, Dependencies, Late, Profile, ProfileId, ProfileSource,
 };
-use crate::plugins::{Changes, Context};
-use crate::sdk::raw::{GrpcService, HostService};
+use crate::package::Changes;
+use crate::protocol::go_plugin::GrpcService;
+use crate::protocol::grpc::HostService;
 
 /// Serves the driver protocol on standard input and output, for a host with these options.
 pub async fn serve(mut options: Options) -> Result<(), Error> {

@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 pub use baseline::Baseline;
 use serde::{Deserialize, Serialize};
 
-use super::checks::Check;
+use super::check::Check;
 use crate::spec::{self, CRITERIA};
 
 /// The version of the JSON report.
@@ -24,7 +24,7 @@ pub struct Findings {
     pub(super) notes: Vec<String>,
     pub(super) checks: Vec<Finding>,
     /// By `--only`.
-    pub(super) left_out: Vec<&'static Check>,
+    pub(super) left_out: Vec<Check>,
 }
 
 /// A finished audit. Its fields are those of the JSON report, which `docs/audit.md` describes.
@@ -44,7 +44,7 @@ pub struct Report {
     pub criteria: Vec<Criterion>,
     pub checks: Vec<Finding>,
     #[serde(skip)]
-    left_out: Vec<&'static Check>,
+    left_out: Vec<Check>,
 }
 
 /// What was audited, in its own words.
@@ -81,7 +81,13 @@ pub struct Finding {
     pub known: bool,
     /// Why it was skipped.
     pub reason: Option<String>,
+    /// What went wrong, in a few words that stay the same from run to run and from seed to seed.
+    /// A check may have an entry for each of several.
+    pub finding: Option<String>,
+    /// How to mend it.
+    pub advice: Option<String>,
     pub replay: Option<String>,
+    pub seconds: f64,
     pub steps: Vec<Evidence>,
     #[serde(skip)]
     advisory: bool,
@@ -213,10 +219,10 @@ impl Report {
 
 impl Criterion {
     /// `None` if no check of this audit bears on it.
-    fn new(criterion: &spec::Criterion, checks: &[Finding], left_out: &[&Check]) -> Option<Self> {
+    fn new(criterion: &spec::Criterion, checks: &[Finding], left_out: &[Check]) -> Option<Self> {
         let spec::Criterion { number, title, text } = *criterion;
         let checks: Vec<_> = checks.iter().filter(|it| it.criterion == number).collect();
-        let left_out: Vec<_> = left_out.iter().filter(|it| it.criterion == number).collect();
+        let left_out: Vec<_> = left_out.iter().filter(|it| it.criterion == *criterion).collect();
         let any = |status| checks.iter().any(|it| it.counts_as(status));
         let has_gaps = any(Status::Skipped) || left_out.iter().any(|check| !check.advisory);
         let verdict = match (any(Status::Fail), any(Status::Pass), has_gaps) {
@@ -248,13 +254,16 @@ impl Finding {
     pub(super) fn new(check: &Check) -> Self {
         Self {
             id: check.id,
-            criterion: check.criterion,
+            criterion: check.criterion.number,
             title: check.title,
             status: Status::Pass,
             evidence: check.evidence(),
             known: false,
             reason: None,
+            finding: None,
+            advice: None,
             replay: None,
+            seconds: 0.0,
             steps: Vec::new(),
             advisory: check.advisory,
         }
@@ -287,6 +296,7 @@ impl Finding {
                 lines.push(format!("    happened: {happened}"));
             }
         }
+        lines.extend(self.advice.iter().map(|advice| format!("To mend it: {advice}")));
         lines.extend(self.replay.iter().map(|command| format!("Replay: {command}")));
         lines
     }

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, duplex};
 use tokio::task::yield_now;
+use utility_host::host::runner::Session;
 use utility_host::invocation::Agent;
-use utility_host::runner::Session;
 
 use crate::fuzz::{Input, block_on};
 

@@ -6,8 +6,10 @@ mod package;
 use std::path::{Component, Path};
 
 use serde_json::Value;
-use utility_host::plugins::{Config, Manifest};
-use utility_host::transport::Handshake;
+use utility_host::host::plugins::masked;
+use utility_host::package::Manifest;
+use utility_host::protocol::go_plugin::Handshake;
+use utility_host::protocol::grpc::Config;
 
 use super::Input;
 
@@ -67,7 +69,7 @@ fn manifest(text: &[u8]) {
     let schema = manifest.schema();
     let secret = "a secret that no manifest holds";
     let config = Config(schema.fields().map(|f| (f.name.clone(), f.parse(secret))).collect());
-    let masked = schema.masked(config.clone());
+    let masked = masked(schema, config.clone());
     assert!(schema.fields().all(|field| !field.secret || masked[&field.name] != secret));
     if let Err(error) = schema.check(&config) {
         assert!(!error.to_string().contains(secret), "{error}");

@@ -10,8 +10,8 @@ use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
 use tar::{Archive, EntryType, Header};
-use utility_host::plugins::Manifest;
-use utility_host::plugins::package::{MAX_BYTES, copy_folder, unpack};
+use utility_host::package::Manifest;
+use utility_host::package::{MAX_BYTES, copy_folder, unpack};
 use walkdir::WalkDir;
 
 use crate::fuzz::Input;

@@ -3,16 +3,17 @@
 use serde_json::{Value, json};
 use spec_tests::recorder::{CALLER, Recorder, error_for, profile_with};
 use spec_tests::rig::judge;
+use utility_host::host::plugins::picker;
 use utility_host::invocation::{Error, Profile, ProfileId};
-use utility_host::plugins::{Field, FieldKind, picker};
-use utility_host::spec::{Situation, Standing, Trouble, Way};
+use utility_host::package::{Field, FieldKind};
+use utility_host::spec::{Failure, ProfileState, Situation, Transport};
 
 use super::{Stored, selector};
 use crate::cases::{DECOY, plain_call};
 
 /// Makes a default call through the plugin's real host, and compares it with the model.
 async fn default_call_conforms(stored: &Stored, permitted: bool) {
-    let call = Situation { permitted, ..plain_call(Way::InProcess, &[]) };
+    let call = Situation { permitted, ..plain_call(Transport::InProcess, &[]) };
     let ports = Recorder::new(&call);
     let host = stored.start(ports.dependencies()).host;
     let reply = host.invoke_utility_agent(&call.prompt, &[]).await;
@@ -30,7 +31,7 @@ fn saved(stored: &Stored) -> Value {
 
 /// The labels of a picker, and the value that it saves if the operator changes nothing.
 fn picked(saved: Option<&str>, listed: Result<&[&str], Error>) -> (Vec<String>, Option<Value>) {
-    let profile = |id: &&str| profile_with(&ProfileId::new(*id)?, Standing::Eligible);
+    let profile = |id: &&str| profile_with(&ProfileId::new(*id)?, ProfileState::Eligible);
     let listed: Result<Vec<Profile>, _> =
         listed.map(|ids| ids.iter().filter_map(profile).collect());
     let field = field(&Stored::new(true, json!({"choice": selector()})), "choice");
@@ -73,7 +74,7 @@ fn ac_09_r13_a_picker_starts_on_the_saved_choice() {
 
 #[test]
 fn ac_09_r13_a_choice_that_is_not_listed_shows_as_unavailable_and_is_kept() {
-    for listed in [Ok(&["a"][..]), Ok(&[]), Err(error_for(Trouble::Storage))] {
+    for listed in [Ok(&["a"][..]), Ok(&[]), Err(error_for(Failure::Storage))] {
         let (labels, kept) = picked(Some("b"), listed);
         assert_eq!((labels[0].as_str(), kept), ("b (unavailable)", Some(json!("b"))));
     }

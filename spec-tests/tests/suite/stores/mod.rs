@@ -11,8 +11,8 @@ use spec_tests::gallery::Wiring;
 use spec_tests::recorder::CALLER;
 use tempfile::TempDir;
 use utility_host::host::Home;
+use utility_host::host::plugins::{self, Activity, PluginHost, Store};
 use utility_host::invocation::{Caller, Dependencies, Late};
-use utility_host::plugins::{self, Activity, PluginHost, Store};
 
 /// A home folder that holds the record of one plugin.
 struct Stored {

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use async_trait::async_trait;
 use spec_tests::gallery::Reply;
 use spec_tests::recorder::{CALLER, profile_with};
+use utility_host::host::runner::{AcpRunner, Limits};
 use utility_host::invocation::{Agent, Error, Profile, ProfileId, ProfileSource, Runner};
-use utility_host::runner::{AcpRunner, Limits};
-use utility_host::spec::Standing;
+use utility_host::spec::ProfileState;
 
 /// An ACP agent that appends the name of each request to the file `$1`.
 const AGENT: &str = r#"
@@ -30,7 +30,7 @@ done"#;
 struct Fading {
     agent: Agent,
     good_lookups: usize,
-    then: Standing,
+    then: ProfileState,
     lookups: AtomicUsize,
 }
 
@@ -39,13 +39,13 @@ impl ProfileSource for Fading {
     async fn profile(&self, id: &ProfileId) -> Result<Option<Profile>, Error> {
         assert_eq!(id.as_str(), "asked", "the runner looked for another profile");
         let good = self.lookups.fetch_add(1, Ordering::Relaxed) < self.good_lookups;
-        let profile = profile_with(id, if good { Standing::Eligible } else { self.then });
+        let profile = profile_with(id, if good { ProfileState::Eligible } else { self.then });
         Ok(profile.map(|profile| Profile { agent: self.agent.clone(), ..profile }))
     }
 }
 
 /// The reply to one run, and the requests that its agent got.
-async fn run(good_lookups: usize, then: Standing) -> (Reply, String) {
+async fn run(good_lookups: usize, then: ProfileState) -> (Reply, String) {
     let log = tempfile::NamedTempFile::new().unwrap();
     let command = ["sh", "-c", AGENT, "agent", log.path().to_str().unwrap()];
     let agent = Agent { command: command.map(String::from).into(), ..Agent::default() };
@@ -60,16 +60,16 @@ async fn run(good_lookups: usize, then: Standing) -> (Reply, String) {
 
 #[tokio::test]
 async fn ac_04_r09_the_runner_checks_before_it_starts_an_agent_and_before_it_prompts() {
-    let control = run(0, Standing::Eligible).await;
+    let control = run(0, ProfileState::Eligible).await;
     assert_eq!(control, (Ok("done".into()), "initialize\nnew\nprompt\n".into()));
 
     let id = ProfileId::new("asked").unwrap();
-    for standing in Standing::INELIGIBLE {
-        let refusal = Err(match standing {
-            Standing::Deleted => Error::profile_not_found(&id),
+    for state in ProfileState::INELIGIBLE {
+        let refusal = Err(match state {
+            ProfileState::Deleted => Error::profile_not_found(&id),
             _ => Error::profile_ineligible(&id),
         });
-        assert_eq!(run(0, standing).await, (refusal.clone(), String::new()));
-        assert_eq!(run(1, standing).await, (refusal, "initialize\nnew\n".into()));
+        assert_eq!(run(0, state).await, (refusal.clone(), String::new()));
+        assert_eq!(run(1, state).await, (refusal, "initialize\nnew\n".into()));
     }
 }

@@ -17,7 +17,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 use utility_host::host::Settings;
 use utility_host::invocation::{Dependencies, ProfileId, Runner, UtilityAgentOptions};
-use utility_host::spec::{Outcome, Situation, Standing};
+use utility_host::spec::{Outcome, ProfileState, Situation};
 
 use super::{Stored, selector};
 use crate::trial::{Trial, Verdict};
@@ -34,7 +34,7 @@ enum Step {
     /// `None` clears it.
     SetDefault(Option<Id>),
     /// Adds the profile anew, or deletes it.
-    Replace(Id, Standing),
+    Replace(Id, ProfileState),
     SetEnabled(Id, bool),
     /// Saves or clears the preference, which restarts the plugin.
     Save(Option<Id>),
@@ -56,10 +56,10 @@ enum Call {
 fn step() -> impl Strategy<Value = Step> {
     let id = || select(IDS);
     let plain = select(&[Call::Default, Call::PromptOnly, Call::Preference, Call::Preference]);
-    let standing = prop_oneof![Just(Standing::Deleted), crate::cases::standing()];
+    let state = prop_oneof![Just(ProfileState::Deleted), crate::cases::profile_state()];
     prop_oneof![
         3 => option::weighted(0.75, id()).prop_map(Step::SetDefault),
-        1 => (id(), standing).prop_map(|(id, standing)| Step::Replace(id, standing)),
+        1 => (id(), state).prop_map(|(id, state)| Step::Replace(id, state)),
         2 => (id(), any::<bool>()).prop_map(|(id, enabled)| Step::SetEnabled(id, enabled)),
         2 => option::weighted(0.7, id()).prop_map(Step::Save),
         1 => Just(Step::Reload),
@@ -92,7 +92,7 @@ struct Machine {
     in_flight: Vec<(JoinHandle<Reply>, oneshot::Sender<String>)>,
     model: Situation,
     /// Each profile's standing if it is enabled, and whether it is.
-    profiles: std::collections::BTreeMap<Id, (Standing, bool)>,
+    profiles: std::collections::BTreeMap<Id, (ProfileState, bool)>,
     preference: Option<Id>,
 }
 
@@ -124,7 +124,7 @@ impl Machine {
                 self.settings.set_default(id.map(profile_id).as_ref())?;
                 self.model.default = id.map(String::from);
             }
-            Step::Replace(id, standing) => self.replace(id, standing)?,
+            Step::Replace(id, state) => self.replace(id, state)?,
             Step::SetEnabled(id, enabled) => {
                 let changed = self.settings.set_enabled(&profile_id(id), enabled);
                 let known = self.profiles.get_mut(id).map(|profile| profile.1 = enabled);
@@ -142,13 +142,13 @@ impl Machine {
         Ok(())
     }
 
-    fn replace(&mut self, id: Id, standing: Standing) -> TestCaseResult {
-        let Some(profile) = profile_with(&profile_id(id), standing) else {
+    fn replace(&mut self, id: Id, state: ProfileState) -> TestCaseResult {
+        let Some(profile) = profile_with(&profile_id(id), state) else {
             let removed = self.settings.remove_profile(&profile_id(id));
             prop_assert_eq!(removed.is_ok(), self.profiles.remove(id).is_some());
             return Ok(());
         };
-        let if_enabled = if profile.enabled { standing } else { Standing::Eligible };
+        let if_enabled = if profile.enabled { state } else { ProfileState::Eligible };
         self.profiles.insert(id, (if_enabled, profile.enabled));
         Ok(self.settings.replace_profile(&profile)?)
     }
@@ -169,8 +169,8 @@ impl Machine {
             Call::Override(id) => Some(id),
             Call::Preference => self.preference,
         };
-        let profiles = self.profiles.iter().map(|(id, &(standing, enabled))| {
-            (id.to_string(), if enabled { standing } else { Standing::Disabled })
+        let profiles = self.profiles.iter().map(|(id, &(state, enabled))| {
+            (id.to_string(), if enabled { state } else { ProfileState::Disabled })
         });
         let options = named.into_iter().map(String::from).collect();
         Situation { options, profiles: profiles.collect(), ..self.model.clone() }.expected().outcome
@@ -226,7 +226,7 @@ fn ac_01_ac_02_ac_03_ac_04_ac_05_ac_08_ac_09_ac_11_r05_any_sequence_follows_the_
     let trial = Trial { cases: trial.cases.div_ceil(8), ..*trial };
     trial.for_all(vec(step(), 0..60), async |steps| {
         let mut machine = Machine::new(trial.subject);
-        let profiles = IDS.iter().map(|id| Step::Replace(id, Standing::Eligible));
+        let profiles = IDS.iter().map(|id| Step::Replace(id, ProfileState::Eligible));
         for step in profiles.chain([Step::SetDefault(Some(IDS[0]))]).chain(steps) {
             machine.apply(step).await?;
         }

@@ -1,0 +1,95 @@
+//! `audit`.
+
+mod host;
+mod output;
+mod plugin;
+mod reporting;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand};
+use host::HostArguments;
+use plugin::PluginArguments;
+
+use super::block_on;
+use super::output::{ClosedPipe, message};
+use crate::audit::{drivers, probe};
+use crate::host::Options;
+
+/// The exit code of an audit that could not run.
+const BROKEN: u8 = 2;
+
+pub(super) const AFTER_HELP: &str = "\
+Exit codes: 0 passed or matched the baseline, 1 failed, 2 could not run, 3 incomplete
+
+Examples:
+  utility-host audit
+  utility-host audit --driver ./my-driver --html audit.html";
+
+#[derive(Args)]
+#[command(args_conflicts_with_subcommands = true)]
+pub(super) struct Command {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    host: HostArguments,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Audit a plugin, with no host and no model
+    #[command(
+        after_help = "Example:\n  utility-host audit plugin ./notes --webhook summarize --body @notes.txt"
+    )]
+    Plugin(Box<PluginArguments>),
+    /// List the checks
+    #[command(after_help = "Example:\n  utility-host audit list --json")]
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show what a check or a criterion requires, and how it is tested
+    #[command(after_help = "Example:\n  utility-host audit explain override-disabled")]
+    Explain {
+        /// A check's ID, or a criterion such as .4
+        id: String,
+    },
+    /// Speak the driver protocol on standard input and output
+    #[command(after_help = "Example:\n  utility-host audit --driver 'utility-host audit driver'")]
+    Driver {
+        /// Drive a throwaway Kandev, not the reference host
+        #[arg(long, value_name = "DIR")]
+        kandev: Option<PathBuf>,
+    },
+    #[command(hide = true)]
+    Probe,
+}
+
+impl Command {
+    pub(super) fn run(self) -> ExitCode {
+        let done = |()| ExitCode::SUCCESS;
+        let outcome = match self.action {
+            None => self.host.run(),
+            Some(Action::Plugin(plugin)) => plugin.run(),
+            Some(Action::List { json }) => output::list(json).map(done),
+            Some(Action::Explain { id }) => output::explain(&id).map(done),
+            Some(Action::Driver { kandev: None }) => {
+                block_on(drivers::reference::serve(Options::default())).map(done)
+            }
+            Some(Action::Driver { kandev: Some(folder) }) => {
+                block_on(drivers::kandev::serve(&folder)).map(done)
+            }
+            Some(Action::Probe) => Ok(probe::serve()),
+        };
+        match outcome {
+            Ok(code) => code,
+            Err(error) if error.is::<ClosedPipe>() => ExitCode::SUCCESS,
+            Err(error) => {
+                message(format_args!("error: {error}"));
+                BROKEN.into()
+            }
+        }
+    }
+}

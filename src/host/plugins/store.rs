@@ -1,0 +1,286 @@
+//! Installed plugins on disk, in Kandev's layout.
+//!
+//! `ID.yml` is the record, `ID.config.yml` the configuration, `ID/VERSION/` the files and `ID/data/`
+//! the plugin's own. Writers hold a lock on the folder, and each change takes effect by one rename.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde_json::{Map, Value};
+use walkdir::WalkDir;
+
+use super::Error;
+use crate::package::{self, At, Changes, Manifest, is_valid_id, is_valid_version, yaml};
+use crate::protocol::grpc::Config;
+
+const DATA: &str = "data";
+/// Holds work in progress. Whatever a killed writer left there, the next one removes.
+const STAGING: &str = ".staging";
+
+/// The folder of installed plugins.
+#[derive(Clone, Debug)]
+pub struct Store {
+    root: PathBuf,
+}
+
+/// An installed plugin.
+#[derive(Clone, Debug)]
+pub struct Installed {
+    /// Its record: the manifest's keys, and any others.
+    pub manifest: Manifest,
+    /// Whether a host starts it.
+    pub enabled: bool,
+    /// Where its files are.
+    pub folder: PathBuf,
+    /// Where it may keep files of its own.
+    pub data: PathBuf,
+}
+
+impl Store {
+    /// Opens the store in `root`, creating the folder if there is none.
+    pub fn open(root: &Path) -> Result<Self, Error> {
+        DirBuilder::new().recursive(true).mode(0o700).create(root).at(root)?;
+        Ok(Self { root: std::path::absolute(root).at(root)? })
+    }
+
+    /// The ID of every record, broken or not, in order.
+    pub fn ids(&self) -> Result<Vec<String>, Error> {
+        let mut ids = Vec::new();
+        for entry in fs::read_dir(&self.root).at(&self.root)? {
+            let name = entry.at(&self.root)?.file_name();
+            let id = name.to_str().and_then(|name| name.strip_suffix(".yml"));
+            ids.extend(id.filter(|id| is_valid_id(id)).map(String::from));
+        }
+        ids.sort();
+        Ok(ids)
+    }
+
+    /// Reads one plugin's record.
+    pub fn get(&self, id: &str) -> Result<Installed, Error> {
+        let path = self.existing_record(id)?;
+        let manifest = Manifest::read(&path)?;
+        if manifest.id() != id {
+            return Err(Error::file(path, format!("holds the record of {:?}", manifest.id())));
+        }
+        let text = |key| manifest.document().get(key).and_then(Value::as_str);
+        // Only the last part counts, so that a copy of the store runs the copied files.
+        let named = text("install_path").and_then(|path| Path::new(path).file_name()?.to_str());
+        let folder = named.filter(|name| is_valid_version(name)).unwrap_or(manifest.version());
+        Ok(Installed {
+            enabled: text("status") != Some("disabled"),
+            folder: self.root.join(id).join(folder),
+            data: self.root.join(id).join(DATA),
+            manifest,
+        })
+    }
+
+    /// Installs or upgrades the plugin in a folder or package, whole or not at all. An upgrade
+    /// keeps the configuration, the data, and whether the plugin is disabled.
+    pub fn install(&self, source: &Path) -> Result<Installed, Error> {
+        let writer = self.lock()?;
+        let staged = writer.staging.join("files");
+        fs::create_dir(&staged).at(&staged)?;
+        let manifest = if source.is_dir() {
+            package::copy_folder(source, &staged)?
+        } else {
+            let package =
+                File::open(source).map_err(|e| format!("{e}; give a plugin's folder or package"));
+            package::unpack(source, package.at(source)?, &staged)?
+        };
+        for entry in WalkDir::new(&staged) {
+            sync(entry.at(&staged)?.path())?;
+        }
+
+        let id = manifest.id();
+        let old = self.get(id).ok();
+        let mut folder = self.root.join(id).join(manifest.version());
+        if old.as_ref().is_some_and(|old| old.folder == folder) {
+            // The files in use stay whole until the record points elsewhere.
+            folder.as_mut_os_string().push("+reinstalled");
+        }
+        let data = self.root.join(id).join(DATA);
+        DirBuilder::new().recursive(true).mode(0o700).create(&data).at(&data)?;
+        remove(&folder)?;
+        fs::rename(&staged, &folder).at(&folder)?;
+        sync(&self.root.join(id))?;
+
+        let mut record = manifest.document().clone();
+        for (key, value) in old.iter().flat_map(fields_beside_the_manifest) {
+            record.entry(key).or_insert(value);
+        }
+        let now = humantime::format_rfc3339_seconds(SystemTime::now());
+        record.insert("status".into(), status(old.is_none_or(|old| old.enabled)));
+        record.insert("install_path".into(), folder.to_string_lossy().into());
+        record.insert("installed_at".into(), now.to_string().into());
+        writer.write(&self.record_path(id), &record, |text| Manifest::parse(text).map(drop))?;
+        self.remove_versions(id, Some(&folder))?;
+        self.get(id)
+    }
+
+    /// Says whether a host starts the plugin. The record's other fields stay (R14).
+    pub fn set_enabled(&self, id: &str, enabled: bool) -> Result<(), Error> {
+        let writer = self.lock()?;
+        let mut record = self.get(id)?.manifest.document().clone();
+        record.insert("status".into(), status(enabled));
+        writer.write(&self.record_path(id), &record, |text| Manifest::parse(text).map(drop))
+    }
+
+    /// Removes a plugin's record and files. Its configuration and data stay for a later install.
+    pub fn remove(&self, id: &str) -> Result<(), Error> {
+        let _writer = self.lock()?;
+        remove(&self.existing_record(id)?)?;
+        self.remove_versions(id, None)
+    }
+
+    /// Deletes the configuration and data that a removed plugin left. Says whether there were any.
+    pub fn purge(&self, id: &str) -> Result<bool, Error> {
+        let _writer = self.lock()?;
+        let left = [self.config_path(id), self.root.join(id)];
+        if !is_valid_id(id) || self.record_path(id).exists() || !left.iter().any(|p| p.exists()) {
+            return Ok(false);
+        }
+        left.iter().try_for_each(|path| remove(path)).map(|()| true)
+    }
+
+    /// Removes what a killed writer left behind.
+    pub fn tidy(&self) -> Result<(), Error> {
+        self.lock().map(drop)
+    }
+
+    /// Reads a plugin's configuration. Only a file that is not there is an empty one (R12).
+    pub fn config(&self, plugin: &Manifest) -> Result<Config, Error> {
+        let path = self.config_path(plugin.id());
+        let text = match yaml::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
+                return Ok(Config::default());
+            }
+            read => read.at(&path)?,
+        };
+        // The parser's own words may quote a secret (R15).
+        yaml::mapping(&text).map(Config).map_err(|error| {
+            let line = error.location().map_or(1, |location| location.line());
+            Error::file(path, format!("line {line}: not valid YAML of the form `key: value`"))
+        })
+    }
+
+    /// Applies `changes` to the configuration as it is now, if the result fits the schema.
+    pub fn save_config(&self, id: &str, changes: Changes) -> Result<(), Error> {
+        let writer = self.lock()?;
+        let manifest = self.get(id)?.manifest;
+        let mut config = self.config(&manifest)?;
+        for (name, change) in changes {
+            match change {
+                Some(value) => config.insert(name, value),
+                None => config.shift_remove(&name),
+            };
+        }
+        manifest.schema().check(&config)?;
+        writer.write(&self.config_path(id), &config, |text| yaml::mapping(text).map(drop))
+    }
+
+    fn record_path(&self, id: &str) -> PathBuf {
+        self.root.join(format!("{id}.yml"))
+    }
+
+    fn config_path(&self, id: &str) -> PathBuf {
+        self.root.join(format!("{id}.config.yml"))
+    }
+
+    fn existing_record(&self, id: &str) -> Result<PathBuf, Error> {
+        let path = self.record_path(id);
+        if is_valid_id(id) && path.try_exists().at(&path)? {
+            return Ok(path);
+        }
+        Err(Error::NotInstalled(id.into()))
+    }
+
+    /// Removes the folders under the plugin's that hold a manifest, but for `kept`.
+    fn remove_versions(&self, id: &str, kept: Option<&Path>) -> Result<(), Error> {
+        for entry in fs::read_dir(self.root.join(id)).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if entry.file_name() != DATA
+                && Some(&*path) != kept
+                && path.join(Manifest::FILE).exists()
+            {
+                // Into staging, which the writer removes: a kill then leaves no half of a folder.
+                fs::rename(
+                    &path,
+                    self.root.join(STAGING).join(format!("old-{}", entry.file_name().display())),
+                )
+                .at(&path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn lock(&self) -> Result<Writer, Error> {
+        let root = File::open(&self.root).at(&self.root)?;
+        root.lock().at(&self.root)?;
+        let staging = self.root.join(STAGING);
+        remove(&staging)?;
+        DirBuilder::new().mode(0o700).create(&staging).at(&staging)?;
+        Ok(Writer { root, staging })
+    }
+}
+
+/// The right to change the store.
+struct Writer {
+    root: File,
+    staging: PathBuf,
+}
+
+impl Writer {
+    /// Replaces a file with a private one, unless `load` could not read the new text back.
+    fn write(
+        &self,
+        path: &Path,
+        mapping: &Map<String, Value>,
+        load: impl FnOnce(&[u8]) -> Result<(), serde_saphyr::Error>,
+    ) -> Result<(), Error> {
+        let text = serde_saphyr::to_string(mapping).at(path)?;
+        if text.len() > yaml::MAX_BYTES || load(text.as_bytes()).is_err() {
+            return Err(Error::file(path, "would be over 1 MiB, or too deeply nested to load"));
+        }
+        let mut draft = tempfile::NamedTempFile::new_in(&self.staging).at(path)?;
+        draft.write_all(text.as_bytes()).and_then(|()| draft.as_file().sync_all()).at(path)?;
+        draft.persist(path).at(path)?;
+        Ok(self.root.sync_all().at(path)?)
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.staging);
+        // Closing would not do while a child that another thread is starting shares the descriptor.
+        let _ = self.root.unlock();
+    }
+}
+
+/// What a record holds that did not come from its manifest, such as old markers (R14).
+fn fields_beside_the_manifest(plugin: &Installed) -> Map<String, Value> {
+    let shipped = Manifest::read(&plugin.folder.join(Manifest::FILE)).ok();
+    let mut fields = plugin.manifest.document().clone();
+    fields.retain(|key, _| {
+        !Manifest::KEYS.contains(&key.as_str())
+            && !shipped.as_ref().is_some_and(|manifest| manifest.document().contains_key(key))
+    });
+    fields
+}
+
+fn status(enabled: bool) -> Value {
+    if enabled { "active" } else { "disabled" }.into()
+}
+
+fn sync(path: &Path) -> Result<(), Error> {
+    Ok(File::open(path).and_then(|file| file.sync_all()).at(path)?)
+}
+
+fn remove(path: &Path) -> Result<(), Error> {
+    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::file(path, error)),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,122 @@
+//! Relays HTTP requests to plugins' webhooks.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::{Body, HttpBody, to_bytes};
+use axum::extract::{Path, Request, State};
+use axum::response::Response;
+use axum::routing::get;
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use tokio::time::timeout;
+
+use super::Shared;
+use super::guard::{Refusal, Token};
+use crate::host::plugins::{Error, Trigger};
+use crate::protocol::grpc::pb::{WebhookRequest, WebhookResponse};
+
+/// The bytes of all the bodies that are being received or delivered.
+pub(super) const BODY_BUDGET: usize = 128 << 20;
+const BODY_WAIT: Duration = Duration::from_secs(30);
+
+/// Headers that belong to one connection, and cookies, which all servers on loopback share.
+const NOT_RELAYED: [&str; 11] = [
+    "connection",
+    "content-length",
+    "cookie",
+    "host",
+    "keep-alive",
+    "proxy-authorization",
+    "set-cookie",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
+
+pub(super) fn routes() -> Router<Arc<Shared>> {
+    // `get` alone would take HEAD too, and a link checker would start a completion.
+    let methods = get(relay).post(relay).head(StatusCode::METHOD_NOT_ALLOWED);
+    Router::new().route("/api/plugins/{id}/webhooks/{key}", methods)
+}
+
+async fn relay(
+    State(shared): State<Arc<Shared>>,
+    Path((id, webhook_key)): Path<(String, String)>,
+    request: Request,
+) -> Result<Response, Refusal> {
+    let (request, body) = request.into_parts();
+    let endpoint = shared.host.endpoint(&id).await.map_err(|error| match error {
+        // The cause may show the plugin's output, and this caller is not authenticated yet.
+        Error::NotRunning { id, .. } => {
+            Error::NotRunning { id, cause: "see `utility-host plugin list`".into() }
+        }
+        other => other,
+    })?;
+    let webhook = endpoint.manifest().webhook(&webhook_key).map_err(Error::from)?;
+    if webhook.authenticated {
+        shared.token.require(&request.headers)?;
+    }
+    let query = request.uri.query().unwrap_or_default();
+    if shared.token.appears_in(query) {
+        let message = "the token belongs in the Authorization header, not in the query";
+        return Err(Refusal(StatusCode::BAD_REQUEST, message.into()));
+    }
+
+    let limit = webhook.max_body_bytes;
+    if body.size_hint().lower() > limit as u64 {
+        return Err(Error::TooLarge(limit).into());
+    }
+    let expected = body.size_hint().exact().unwrap_or(limit as u64);
+    let _room = shared.body_budget.try_acquire_many(expected as u32).map_err(|_| {
+        let message = format!("over {} MiB of bodies are in flight; try again", BODY_BUDGET >> 20);
+        Refusal(StatusCode::SERVICE_UNAVAILABLE, message)
+    })?;
+    let body = timeout(BODY_WAIT, to_bytes(body, limit)).await.map_err(|_| {
+        Refusal(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_WAIT:?} to arrive"))
+    })?;
+    let hook = WebhookRequest {
+        webhook_key,
+        method: request.method.to_string(),
+        path: String::new(),
+        query: query.into(),
+        headers: headers_for_plugin(&request.headers, &shared.token),
+        body: body.map_err(|_| Error::TooLarge(limit))?,
+    };
+    response(shared.host.deliver_to(&endpoint, Trigger::Webhook(hook)).await?)
+}
+
+/// Names are spelled as Go spells them, since Go plugins look up `Content-Type` in a plain map.
+fn headers_for_plugin(headers: &HeaderMap, token: &Token) -> HashMap<String, String> {
+    let mut relayed = HashMap::new();
+    for name in headers.keys().filter(|name| !NOT_RELAYED.contains(&name.as_str())) {
+        let values =
+            headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        let value = values.collect::<Vec<_>>().join(", ");
+        if !token.appears_in(&value) {
+            let words = name.as_str().split_inclusive('-');
+            relayed
+                .insert(words.map(|word| word[..1].to_uppercase() + &word[1..]).collect(), value);
+        }
+    }
+    relayed
+}
+
+fn response(reply: WebhookResponse) -> Result<Response, Refusal> {
+    let bad = |what: String| Refusal(StatusCode::BAD_GATEWAY, format!("the plugin sent {what}"));
+    let status = u16::try_from(reply.status).ok().filter(|status| (200..600).contains(status));
+    let status = status.ok_or_else(|| bad(format!("the status {}", reply.status)))?;
+    // With no declared type a browser would guess, and an answer could become a page.
+    let mut response =
+        Response::builder().status(status).header("x-content-type-options", "nosniff");
+    for (name, value) in reply.headers {
+        let parsed = HeaderName::try_from(&name).ok().zip(HeaderValue::try_from(value).ok());
+        let (name, value) = parsed.ok_or_else(|| bad(format!("an invalid header {name:?}")))?;
+        if !NOT_RELAYED.contains(&name.as_str()) {
+            response = response.header(name, value);
+        }
+    }
+    response.body(Body::from(reply.body)).map_err(|error| bad(error.to_string()))
+}

@@ -1,0 +1,48 @@
+//! Reads YAML files as Kandev does, within limits.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+pub(crate) const MAX_BYTES: usize = 1 << 20;
+
+/// The bytes of a file of at most [`MAX_BYTES`].
+pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_BYTES {
+        return Err(io::Error::other(format!("the file is over {MAX_BYTES} bytes")));
+    }
+    Ok(bytes)
+}
+
+/// Parses into fields of known types, where `yes` is a boolean and `1.10` can be text.
+pub(crate) fn typed<T: DeserializeOwned>(yaml: &[u8]) -> Result<T, serde_saphyr::Error> {
+    parse(yaml, false)
+}
+
+/// Parses a mapping of any shape, where `yes` is text. An empty file is an empty mapping.
+pub(crate) fn mapping(yaml: &[u8]) -> Result<Map<String, Value>, serde_saphyr::Error> {
+    parse::<Option<_>>(yaml, true).map(Option::unwrap_or_default)
+}
+
+fn parse<T: DeserializeOwned>(
+    yaml: &[u8],
+    strict_booleans: bool,
+) -> Result<T, serde_saphyr::Error> {
+    let options = serde_saphyr::options! {
+        strict_booleans: strict_booleans,
+        coerce_quoted_scalars: true,
+        skip_null_documents: false,
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_depth: 32,
+            max_nodes: 100_000,
+            max_total_scalar_bytes: 2 * MAX_BYTES,
+        },
+    };
+    serde_saphyr::from_reader_with_options(yaml, options)
+}

@@ -1,0 +1,4 @@
+//! What crosses between a plugin and its host.
+
+pub mod go_plugin;
+pub mod grpc;
