@@ -42,7 +42,7 @@ impl Audited {
         Self::run(scratch, line, &["--driver", &format!("{SUBJECT:?} host {name}")])
     }
 
-    /// Audits the plugin of that name in `subject.rs`, with the example's manifest.
+    /// Audits the plugin of that name in `plugin_subject.rs`, with the example's manifest.
     #[track_caller]
     fn plugin(name: &str) -> Self {
         let scratch = with_plugin(name, &notes_manifest());
@@ -86,7 +86,8 @@ fn notes_manifest() -> String {
 fn with_plugin(name: &str, manifest: &str) -> Scratch {
     let scratch = scratch();
     scratch.write("notes/manifest.yaml", manifest);
-    scratch.script("notes/notes", &format!("exec {SUBJECT:?} plugin {name}"));
+    scratch
+        .script("notes/notes", &format!("exec {:?} {name}", env!("CARGO_BIN_EXE_plugin-subject")));
     scratch
 }
 
