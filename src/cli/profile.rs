@@ -115,6 +115,7 @@ impl Add {
             env: self.env.iter().map(|text| assignment(text)).collect::<Outcome<_>>()?,
             model: given(self.model),
             mode: given(self.mode),
+            ..Agent::default()
         };
         let profile = Profile {
             workspace: given(self.workspace),

@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use crate::host::agents_folder;
 use crate::host::plugins::{self, Store};
 use crate::host::settings::Settings;
 use crate::invocation::Error;
@@ -41,6 +42,12 @@ impl Home {
     /// The installed plugins.
     pub fn plugins(&self) -> Result<Store, plugins::Error> {
         Store::open(&self.0.join("plugins"))
+    }
+
+    /// The folder under which agents work. It lies in this home only if the user has no better
+    /// place, since a home may be part of a project.
+    pub(super) fn agents_folder(&self) -> io::Result<PathBuf> {
+        agents_folder::choose(self.0.join("agents"))
     }
 
     /// The secret that authenticated requests carry. It is made at first use.

@@ -1,6 +1,7 @@
 //! A host in this process.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -28,6 +29,9 @@ pub struct Options {
     pub limits: Limits,
     /// Takes what plugins print. By default that is dropped, since it may hold prompts.
     pub plugin_output: Option<OutputSink>,
+    /// The folder under which each agent gets a folder of its own. Agents obey the files that
+    /// they find above theirs. By default it is a private one in the user's cache folder.
+    pub agents_folder: Option<PathBuf>,
     #[doc(hidden)]
     pub service: Option<ServiceHook>,
 }
@@ -67,8 +71,11 @@ impl LocalHost {
     pub fn unwired(home: &Home, options: Options) -> Result<Self, Error> {
         let settings = home.settings()?;
         let dependencies = Late::default();
+        let folder =
+            options.agents_folder.map_or_else(|| home.agents_folder(), std::path::absolute);
+        let folder = folder.map_err(Error::storage)?;
         Ok(Self {
-            runner: Arc::new(AcpRunner::new(Arc::new(settings.clone()), &options.limits)),
+            runner: Arc::new(AcpRunner::new(Arc::new(settings.clone()), &options.limits, folder)),
             plugins: Supervisor::new(Wiring {
                 store: home.plugins().map_err(Error::storage)?,
                 dependencies: dependencies.clone(),

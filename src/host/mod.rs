@@ -1,5 +1,6 @@
 //! The reference host: settings, agents and plugins, wired together.
 
+mod agents_folder;
 mod home;
 mod local;
 mod server;

@@ -80,6 +80,11 @@ pub struct Agent {
     pub model: Option<String>,
     /// `None` leaves the agent's own choice.
     pub mode: Option<String>,
+    /// Whether the agent may use its tools, hooks and MCP servers. A prompt can then read the
+    /// operator's files and run commands.
+    pub allow_tools: bool,
+    /// The log-in method to use if the agent asks for one. `None` leaves the agent's own default.
+    pub auth_method: Option<String>,
 }
 
 /// Leaves out arguments and the values of variables, which may be API keys.
@@ -90,6 +95,7 @@ impl fmt::Debug for Agent {
             .field("env", &self.env.keys())
             .field("model", &self.model)
             .field("mode", &self.mode)
+            .field("allow_tools", &self.allow_tools)
             .finish_non_exhaustive()
     }
 }

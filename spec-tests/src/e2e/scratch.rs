@@ -141,7 +141,7 @@ impl Scratch {
 
     /// The live processes that were started from here, each with its command line.
     pub fn processes(&self) -> Vec<(u32, String)> {
-        let mark = self.path("tmp").display().to_string();
+        let marks = [self.path("tmp"), self.agents_folder()].map(|it| it.display().to_string());
         let pids = fs::read_dir("/proc").unwrap().flatten();
         let pids = pids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
         let ours = |pid: u32| {
@@ -149,15 +149,22 @@ impl Scratch {
                 let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
                 String::from_utf8_lossy(&bytes).replace('\0', " ")
             });
-            let marked = command.contains(&mark) || environment.contains(&mark);
+            let marked = marks.iter().any(|it| command.contains(it) || environment.contains(it));
             (marked && is_alive(pid)).then_some((pid, command))
         };
         pids.filter_map(ours).collect()
     }
 
-    /// The names in its TMPDIR.
+    /// The folder under which its agents work.
+    pub fn agents_folder(&self) -> PathBuf {
+        self.path("user/.cache/utility-host/agents")
+    }
+
+    /// The names in its TMPDIR and in its agents' folder.
     pub fn temporary_files(&self) -> Vec<PathBuf> {
-        fs::read_dir(self.path("tmp")).unwrap().map(|entry| entry.unwrap().path()).collect()
+        let agents = fs::read_dir(self.agents_folder()).into_iter().flatten();
+        let entries = fs::read_dir(self.path("tmp")).unwrap().chain(agents);
+        entries.map(|entry| entry.unwrap().path()).collect()
     }
 
     /// Waits until no process, socket or temporary folder is left.

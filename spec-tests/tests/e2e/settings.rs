@@ -123,7 +123,7 @@ fn a_version_1_database_opens() {
 #[test]
 fn a_database_of_another_version_is_refused_and_left_alone() {
     let scratch = with_profiles();
-    for (version, cause) in [(2, "version 2 needs a newer utility-host"), (0, "not a settings")] {
+    for (version, cause) in [(3, "version 3 needs a newer utility-host"), (0, "not a settings")] {
         let database = Connection::open(scratch.path(DATABASE)).unwrap();
         database.pragma_update(None, "user_version", version).unwrap();
         drop(database);

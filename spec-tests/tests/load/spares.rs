@@ -243,7 +243,7 @@ async fn the_default_does_not_displace_the_spare_of_a_profile_in_use() {
     let mut limits = Limits::default();
     limits.max_spares = 1;
     let settings = Home::open(scratch.path("home")).unwrap().settings().unwrap();
-    let runner = AcpRunner::new(Arc::new(settings), &limits);
+    let runner = AcpRunner::new(Arc::new(settings), &limits, scratch.path("tmp"));
     runner.run("caller", &ProfileId::new("used").unwrap(), "hi").await.unwrap();
     let spare_started = move || wait_until("its spare", || fs::read(&starts).unwrap().len() > 5);
     spawn_blocking(spare_started).await.unwrap();

@@ -138,7 +138,7 @@ fn a_long_tmpdir_and_a_home_with_spaces_and_accents_work() {
     let mut call = scratch.command("plugin call notes --webhook summarize");
     call.env("UTILITY_HOST_HOME", home).env("TMPDIR", &temporary);
     assert_eq!(Running::start(&mut call).finish().ok(), "from a");
-    assert!(scratch.take_records()[0].cwd.starts_with(&temporary));
+    assert!(scratch.take_records()[0].cwd.starts_with(scratch.agents_folder()));
     assert_eq!(fs::read_dir(temporary).unwrap().count(), 0);
 }
 

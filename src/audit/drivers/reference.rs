@@ -22,6 +22,8 @@ use crate::protocol::grpc::HostService;
 
 /// Serves the driver protocol on standard input and output, for a host with these options.
 pub async fn serve(mut options: Options) -> Result<(), Error> {
+    // An audit leaves the user's home alone, and its scripted agent reads no folder above its own.
+    options.agents_folder.get_or_insert_with(std::env::temp_dir);
     let (meter, inner) = (Arc::<Meter>::default(), options.service.take());
     let hooked = meter.clone();
     options.service = Some(Arc::new(move |context: Context| {
@@ -57,7 +59,8 @@ impl Driven for Reference {
         match request {
             Request::Start { .. } => return Err("the host has started already".into()),
             Request::AddProfile { name, kind, model, env } => {
-                let agent = Agent { command: vec![self.agent.clone()], env, model, mode: None };
+                let agent =
+                    Agent { command: vec![self.agent.clone()], env, model, ..Agent::default() };
                 settings.add_profile(&Profile {
                     workspace: (kind == Kind::InWorkspace).then(|| "audit".into()),
                     cli_passthrough: kind == Kind::CliPassthrough,

@@ -20,6 +20,21 @@ const PING_WAIT: Duration = Duration::from_millis(500);
 /// How long to wait for an exit status and last words, once an agent has closed its output.
 const EXIT_WAIT: Duration = Duration::from_millis(500);
 
+/// A prompt that got no answer.
+pub(super) struct PromptFailure {
+    pub(super) error: Error,
+    /// Whether the agent had sent no text and used no tool, and did not end its turn in good order.
+    /// Only then may another agent be given the same prompt.
+    #[allow(dead_code, reason = "nothing retries yet")]
+    pub(super) can_retry: bool,
+}
+
+impl From<PromptFailure> for Error {
+    fn from(failure: PromptFailure) -> Self {
+        failure.error
+    }
+}
+
 /// An agent whose session is open, with its model and mode set. Dropping it ends the agent.
 pub(super) struct ReadyAgent {
     session: Session<ChildStdout, ChildStdin>,
@@ -70,13 +85,16 @@ impl ReadyAgent {
     }
 
     /// From here on an error shows no stderr, which may quote the prompt (R15).
-    pub(super) async fn complete(&mut self, prompt: &str) -> Result<String, Error> {
+    pub(super) async fn complete(&mut self, prompt: &str) -> Result<String, PromptFailure> {
         let Parts { group, child, .. } = self.process.parts();
         match until_exit(group, self.session.complete(prompt)).await {
             Ok(answer) => Ok(answer),
             Err(failure) => {
+                let is_broken = matches!(failure, Failure::Closed | Failure::Refused { .. });
+                let can_retry = is_broken && !self.session.has_output();
                 let cause = describe(child, failure).await;
-                Err(Error::runner(redact::secrets(cause, &self.definition)))
+                let error = Error::runner(redact::secrets(cause, &self.definition));
+                Err(PromptFailure { error, can_retry })
             }
         }
     }

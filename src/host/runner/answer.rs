@@ -17,6 +17,7 @@ pub(super) struct Answer<'a> {
     session: &'a str,
     text: String,
     system_error: bool,
+    pub(super) has_output: bool,
 }
 
 // The schema crate's types for these would build a tree of every update, however large.
@@ -47,7 +48,7 @@ struct Block<'a> {
 
 impl<'a> Answer<'a> {
     pub(super) fn new(session: &'a str) -> Self {
-        Self { session, text: String::new(), system_error: false }
+        Self { session, text: String::new(), system_error: false, has_output: false }
     }
 
     /// Takes the parameters of one `session/update`.
@@ -57,6 +58,8 @@ impl<'a> Answer<'a> {
         if session_id != self.session {
             return Ok(());
         }
+        self.has_output |= ["agent_message_chunk", "tool_call", "tool_call_update"]
+            .contains(&&*update.session_update);
         match (update.session_update.as_str(), update.meta) {
             ("agent_message_chunk", _) => self.append(update.content.ok_or_else(malformed)?)?,
             // codex-acp sends a server's error as text and ends with `end_turn`. This is the sign.

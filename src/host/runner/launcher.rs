@@ -1,7 +1,10 @@
 //! Starts and ends agents' processes, without holding up the calls.
 
+use std::fs::DirBuilder;
 use std::io;
 use std::num::NonZeroUsize;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 
@@ -21,12 +24,15 @@ pub(super) struct Launcher {
     pub(super) work: TaskTracker,
     /// More spawning threads than cores would only cost memory.
     threads: Arc<Semaphore>,
+    /// Each agent gets a folder under this one.
+    folder: Arc<Path>,
 }
 
 impl Launcher {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(folder: PathBuf) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
-        Self { work: TaskTracker::new(), threads: Arc::new(Semaphore::new(cores.max(2))) }
+        let threads = Arc::new(Semaphore::new(cores.max(2)));
+        Self { work: TaskTracker::new(), threads, folder: folder.into() }
     }
 
     /// Starts `agent` with its three streams piped. `slot` is held until the process is gone.
@@ -36,11 +42,11 @@ impl Launcher {
         slot: Option<Arc<Slot>>,
     ) -> io::Result<Process> {
         let thread = self.threads.clone().acquire_owned().await;
-        let work = self.work.clone();
+        let (work, folder) = (self.work.clone(), self.folder.clone());
         // Spawning blocks until the program is loaded, which would stall every other call.
         let spawning = self.work.spawn_blocking(move || {
             let _thread = thread;
-            let (group, child) = spawn(&agent)?;
+            let (group, child) = spawn(&agent, &folder)?;
             Ok(Process {
                 parts: Some(Parts { group, child, slot }),
                 work,
@@ -51,12 +57,16 @@ impl Launcher {
     }
 }
 
-fn spawn(agent: &Agent) -> io::Result<(Group, Child)> {
+fn spawn(agent: &Agent, parent: &Path) -> io::Result<(Group, Child)> {
     let Some((program, arguments)) = agent.command.split_first() else {
         return Err(io::Error::other("the profile has no command"));
     };
     // .12: an empty directory of its own, which no caller can choose.
-    let mut group = Group::new(&std::path::absolute(std::env::temp_dir())?)?;
+    let mut group = Group::new(parent).or_else(|_| {
+        // Users clear their caches while a host runs.
+        let _ = DirBuilder::new().recursive(true).mode(0o700).create(parent);
+        Group::new(parent)
+    })?;
     let mut command = Command::new(program);
     command.args(arguments).envs(&agent.env);
     command.current_dir(group.folder()).env("PWD", group.folder());

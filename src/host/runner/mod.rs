@@ -9,6 +9,7 @@ mod rpc;
 mod session;
 mod spares;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -72,9 +73,9 @@ pub struct AcpRunner {
 }
 
 impl AcpRunner {
-    /// A runner that looks profiles up in `profiles`.
-    pub fn new(profiles: Arc<dyn ProfileSource>, limits: &Limits) -> Self {
-        let launcher = Launcher::new();
+    /// A runner that looks profiles up in `profiles`, and whose agents work under `folder`.
+    pub fn new(profiles: Arc<dyn ProfileSource>, limits: &Limits, folder: PathBuf) -> Self {
+        let launcher = Launcher::new(folder);
         Self {
             profiles,
             timeout: limits.timeout,
@@ -120,10 +121,10 @@ impl AcpRunner {
 
         let mut answer = std::pin::pin!(agent.complete(prompt));
         if let Ok(answer) = timeout(QUICK_ANSWER, &mut answer).await {
-            return answer;
+            return Ok(answer?);
         }
         self.spares.refill(&usage.profile);
-        answer.await
+        Ok(answer.await?)
     }
 }
 

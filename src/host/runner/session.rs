@@ -25,6 +25,7 @@ const WORD_JOINER: &str = "\u{2060}";
 pub struct Session<R, W> {
     connection: Connection<R, W>,
     id: String,
+    has_output: bool,
 }
 
 #[derive(Deserialize)]
@@ -48,7 +49,11 @@ enum Setting {
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
     /// Opens a session in `folder` with the model and mode of `agent`, or fails.
     pub async fn open(output: R, input: W, folder: &Path, agent: &Agent) -> Result<Self, Failure> {
-        let mut session = Self { connection: Connection::new(output, input), id: String::new() };
+        let mut session = Self {
+            connection: Connection::new(output, input),
+            id: String::new(),
+            has_output: false,
+        };
         let hello = json!({
             "protocolVersion": VERSION,
             "clientCapabilities": {
@@ -95,13 +100,23 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
             Prompt { session_id: &self.id, prompt: blocks.map(|text| Text { text }).collect() };
 
         let mut answer = Answer::new(&self.id);
-        match self.connection.request("session/prompt", params, |u| answer.absorb(u)).await {
+        let absorb = |update: &_| {
+            let absorbed = answer.absorb(update);
+            self.has_output = answer.has_output;
+            absorbed
+        };
+        match self.connection.request("session/prompt", params, absorb).await {
             Ok(result) => answer.finish(&result, prompt),
             Err(Failure::Refused { method, code, message }) => {
                 Err(Failure::Refused { method, code, message: redact::prompt(&message, prompt) })
             }
             Err(failure) => Err(failure),
         }
+    }
+
+    /// Whether the prompt has brought any text or tool call.
+    pub(super) fn has_output(&self) -> bool {
+        self.has_output
     }
 
     /// ACP has no ping, but an agent must answer an unknown extension method with an error.

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, TransactionBehavior};
 
 use crate::invocation::Error;
 
-const VERSION: i64 = 1;
-const SCHEMA: &str = "
+const VERSION: i64 = 2;
+const VERSION_1: &str = "
     CREATE TABLE profiles (
         id TEXT PRIMARY KEY CHECK (id <> ''),
         command TEXT NOT NULL,
@@ -28,6 +28,12 @@ const SCHEMA: &str = "
     CREATE TABLE settings (default_profile TEXT) STRICT;
     INSERT INTO settings VALUES (NULL);
     PRAGMA journal_mode = WAL;
+";
+/// Stored profiles become tool-free. Older programs refuse the file, as they would allow tools.
+const VERSION_1_TO_2: &str = "
+    ALTER TABLE profiles ADD COLUMN allow_tools INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE profiles ADD COLUMN auth_method TEXT;
+    PRAGMA user_version = 2;
 ";
 
 /// How long to wait for another process's lock.
@@ -84,9 +90,7 @@ impl Database {
         let write = || -> Fallible<usize> {
             let connection = self.connect(LOCK_WAIT)?;
             let changed = connection.execute(statement, values)?;
-            // So that a copy of the one file is a whole backup, even while a host has it open.
-            // The change is already safe in the log if this cannot finish.
-            let _ = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+            checkpoint(&connection);
             Ok(changed)
         };
         write().map_err(|cause| self.failure(cause))
@@ -95,15 +99,14 @@ impl Database {
     fn connect(&self, lock_wait: Duration) -> Fallible<Connection> {
         // Without CREATE: a file that has vanished is a failure, not empty settings (R8).
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = Connection::open_with_flags(&self.path, flags)?;
+        let mut connection = Connection::open_with_flags(&self.path, flags)?;
         connection.busy_timeout(lock_wait)?;
         // Removed profiles may have held API keys.
         connection.pragma_update(None, "secure_delete", true)?;
-        match connection.pragma_query_value(None, "user_version", |row| row.get(0))? {
+        match version_of(&connection)? {
             VERSION => Ok(connection),
-            ..VERSION => {
-                Err("not a settings database; restore it, or remove it to start anew".into())
-            }
+            1 => Ok(migrate(&mut connection).map(|()| connection)?),
+            ..1 => Err("not a settings database; restore it, or remove it to start anew".into()),
             newer => Err(format!("schema version {newer} needs a newer utility-host").into()),
         }
     }
@@ -111,6 +114,27 @@ impl Database {
     fn failure(&self, cause: impl std::fmt::Display) -> Error {
         Error::storage(format_args!("{}: {cause}", self.path.display()))
     }
+}
+
+fn version_of(connection: &Connection) -> rusqlite::Result<i64> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
+}
+
+fn migrate(connection: &mut Connection) -> rusqlite::Result<()> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Another process may have been first.
+    if version_of(&transaction)? == 1 {
+        transaction.execute_batch(VERSION_1_TO_2)?;
+    }
+    transaction.commit()?;
+    checkpoint(connection);
+    Ok(())
+}
+
+/// Makes a copy of the one file a whole backup, even while a host has it open. A change is already
+/// safe in the log if this cannot finish.
+fn checkpoint(connection: &Connection) {
+    let _ = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
 fn is_busy(cause: &(dyn std::error::Error + 'static)) -> bool {
@@ -125,8 +149,8 @@ fn create(path: &Path) -> Fallible<()> {
     let draft = tempfile::NamedTempFile::new_in(folder)?;
     let connection = Connection::open(draft.path())?;
     connection.pragma_update(None, "synchronous", "OFF")?;
-    connection.pragma_update(None, "user_version", VERSION)?;
-    connection.execute_batch(SCHEMA)?;
+    connection.execute_batch(VERSION_1)?;
+    connection.execute_batch(VERSION_1_TO_2)?;
     connection.close().map_err(|(_, error)| error)?;
     draft.as_file().sync_all()?;
     // Closing a descriptor drops this process's SQLite locks, so close it before anyone holds one.

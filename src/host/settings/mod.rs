@@ -85,9 +85,11 @@ impl Settings {
     }
 
     fn insert(&self, on_conflict: &str, profile: &Profile) -> Result<usize, Error> {
-        let Agent { command, env, model, mode } = &profile.agent;
+        let Agent { command, env, model, mode, allow_tools, auth_method } = &profile.agent;
         self.0.write(
-            &format!("INSERT OR {on_conflict} INTO profiles VALUES (?,?,?,?,?,?,?,?,?,random())"),
+            &format!(
+                "INSERT OR {on_conflict} INTO profiles VALUES (?,?,?,?,?,?,?,?,?,random(),?,?)"
+            ),
             params![
                 profile.id.as_str(),
                 json!(command).to_string(),
@@ -98,6 +100,8 @@ impl Settings {
                 profile.workspace,
                 profile.cli_passthrough,
                 profile.inference_capable,
+                allow_tools,
+                auth_method,
             ],
         )
     }
@@ -138,6 +142,8 @@ fn profile_from(row: &Row<'_>) -> rusqlite::Result<Profile> {
             env: json_at(row, 2, "env")?,
             model: row.get(3)?,
             mode: row.get(4)?,
+            allow_tools: row.get(10)?,
+            auth_method: row.get(11)?,
         },
         enabled: row.get(5)?,
         workspace: row.get(6)?,

@@ -52,7 +52,7 @@ async fn run(good_lookups: usize, then: ProfileState) -> (Reply, String) {
     let mut limits = Limits::default();
     limits.max_spares = 0;
     let profiles = Fading { agent, good_lookups, then, lookups: 0.into() };
-    let runner = AcpRunner::new(Arc::new(profiles), &limits);
+    let runner = AcpRunner::new(Arc::new(profiles), &limits, std::env::temp_dir());
     let reply = runner.run(CALLER, &ProfileId::new("asked").unwrap(), "hi").await;
     runner.shutdown().await;
     (reply, std::fs::read_to_string(log).unwrap())
