@@ -1,138 +1,19 @@
 //! The command line: arguments and terminal output only.
 
+mod arguments;
 mod audit;
 mod config;
 mod form;
 mod input;
 mod invoke;
+mod outcome;
 mod output;
 mod plugin;
 mod plugin_call;
 mod profile;
+mod runtime;
 mod serve;
 
-use std::io;
-use std::path::PathBuf;
-use std::process::ExitCode;
-
-use clap::{ArgAction, CommandFactory, Parser, Subcommand};
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
-
-use crate::audit::agent::{self, Script};
-use crate::host::Home;
-
-type Failure = Box<dyn std::error::Error + Send + Sync>;
-type Outcome<T = ()> = Result<T, Failure>;
-
-/// The reference host and auditor for Kandev plugins' utility completions
-#[derive(Parser)]
-#[command(name = "utility-host", version)]
-#[command(after_help = "Example:\n  utility-host audit")]
-struct Arguments {
-    /// The folder for settings and plugins [default: utility-host in your data folder]
-    #[arg(
-        long,
-        global = true,
-        env = "UTILITY_HOST_HOME",
-        value_name = "DIR",
-        help_heading = "Global options"
-    )]
-    home: Option<PathBuf>,
-    /// Log more to standard error; twice for everything. Prompts are never logged
-    #[arg(short, long, global = true, action = ArgAction::Count, help_heading = "Global options")]
-    verbose: u8,
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Check a host or a plugin against the contract; by default, the reference host
-    #[command(after_help = audit::AFTER_HELP)]
-    Audit(Box<audit::Command>),
-    /// Manage agent profiles
-    #[command(
-        subcommand,
-        after_help = "Example:\n  utility-host profile add fast -- claude-agent-acp"
-    )]
-    Profile(profile::Command),
-    /// Manage the profile that runs calls with no override
-    #[command(subcommand, after_help = "Example:\n  utility-host default set fast")]
-    Default(profile::DefaultCommand),
-    /// Run one completion
-    #[command(after_help = "Example:\n  git diff | utility-host invoke --profile fast -")]
-    Invoke(invoke::Command),
-    /// Manage and call plugins
-    #[command(
-        subcommand,
-        after_help = "Example:\n  utility-host plugin install notes-0.1.0.tar.gz"
-    )]
-    Plugin(plugin::Command),
-    /// Keep the plugins running and relay their webhooks
-    #[command(after_help = "Example:\n  utility-host serve --listen 127.0.0.1:0")]
-    Serve(serve::Command),
-    /// Act as an ACP agent that needs no model
-    #[command(
-        after_help = "Example:\n  utility-host profile add test -- utility-host scripted-agent --reply Hello"
-    )]
-    ScriptedAgent(Script),
-    /// Print a completion script for a shell
-    #[command(after_help = "Example:\n  source <(utility-host completions bash)")]
-    Completions { shell: clap_complete::Shell },
-}
-
-/// Runs the command that the process's arguments name.
-pub fn main() -> ExitCode {
-    match run(Arguments::parse()) {
-        Ok(code) => code,
-        // The reader has what it wanted, as with `| head`.
-        Err(error) if error.is::<output::ClosedPipe>() => ExitCode::SUCCESS,
-        Err(error) => {
-            output::message(format_args!("error: {error}"));
-            ExitCode::FAILURE
-        }
-    }
-}
-
-fn run(Arguments { home, verbose, command }: Arguments) -> Outcome<ExitCode> {
-    let home = || -> Outcome<Home> {
-        let default = || dirs::data_dir().map(|data| data.join("utility-host"));
-        Ok(Home::open(home.or_else(default).ok_or("no data folder is known; pass --home DIR")?)?)
-    };
-    log_to_stderr(verbose.saturating_add(matches!(command, Command::Serve(_)).into()));
-    match command {
-        Command::Audit(command) => return Ok(command.run()),
-        Command::Profile(command) => block_on(command.run(&home()?)),
-        Command::Default(command) => block_on(command.run(&home()?)),
-        Command::Invoke(command) => block_on(command.run(&home()?)),
-        Command::Plugin(plugin::Command::Pack(command)) => command.run(),
-        Command::Plugin(plugin::Command::Stored(command)) => block_on(command.run(&home()?)),
-        Command::Serve(command) => block_on(command.run(&home()?)),
-        Command::ScriptedAgent(script) => Ok(agent::run(&script)?),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "utility-host", &mut script);
-            output::bytes(&script)
-        }
-    }?;
-    Ok(ExitCode::SUCCESS)
-}
-
-/// One thread is enough for a host, and takes half the CPU per call.
-fn block_on<T>(work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
-}
-
-/// Only this crate's events: those of the HTTP libraries may hold headers and bodies (R15).
-fn log_to_stderr(verbosity: u8) {
-    let level =
-        [Level::WARN, Level::INFO].get(usize::from(verbosity)).copied().unwrap_or(Level::DEBUG);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
-        .with_ansi(false)
-        .with_target(false);
-    let ours = Targets::new().with_target("utility_host", level);
-    tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(ours).init();
-}
+pub use arguments::main;
+use outcome::{Failure, Outcome};
+use runtime::block_on;

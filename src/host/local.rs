@@ -32,8 +32,6 @@ pub struct Options {
     /// The folder under which each agent gets a folder of its own. Agents obey the files that
     /// they find above theirs. By default it is a private one in the user's cache folder.
     pub agents_folder: Option<PathBuf>,
-    #[doc(hidden)]
-    pub service: Option<ServiceHook>,
 }
 
 /// What came of a delivery to a plugin.
@@ -69,6 +67,14 @@ impl LocalHost {
 
     /// A host that answers utility calls with Unavailable until [`wire`](Self::wire) is called.
     pub fn unwired(home: &Home, options: Options) -> Result<Self, Error> {
+        Self::assemble(home, options, None)
+    }
+
+    pub(super) fn assemble(
+        home: &Home,
+        options: Options,
+        service: Option<ServiceHook>,
+    ) -> Result<Self, Error> {
         let settings = home.settings()?;
         let dependencies = Late::default();
         let folder =
@@ -81,7 +87,7 @@ impl LocalHost {
                 dependencies: dependencies.clone(),
                 catalog: Arc::new(settings.clone()),
                 output: options.plugin_output.unwrap_or_else(|| Arc::new(|_| ())),
-                service: options.service,
+                service,
             }),
             delivery_timeout: options.limits.timeout.saturating_add(DELIVERY_MARGIN),
             dependencies,

@@ -7,6 +7,8 @@ mod server;
 
 // Public for the test suite and the fuzzers. These are no part of the stable interface.
 #[doc(hidden)]
+pub mod instrumented;
+#[doc(hidden)]
 pub mod plugins;
 #[doc(hidden)]
 pub mod runner;

@@ -1,7 +1,9 @@
 //! The contract's error table.
 
-use super::{MAX_REQUEST_BYTES, ProfileId};
+use super::ProfileId;
 
+/// The largest request, in bytes.
+pub const MAX_REQUEST_BYTES: usize = 4 << 20;
 /// Longest profile ID that a message quotes, in bytes.
 const MAX_QUOTED_BYTES: usize = 256;
 /// Longest message, in bytes. Messages travel in HTTP/2 headers.

@@ -10,19 +10,11 @@ mod ports;
 mod profile;
 mod resolver;
 mod selection;
+mod sync;
 
-pub use error::{Class, Code, Error, Reason};
+pub use error::{Class, Code, Error, MAX_REQUEST_BYTES, Reason};
 pub use late::Late;
 pub use ports::{DefaultSource, Dependencies, ProfileSource, Runner};
 pub use profile::{Agent, Profile, ProfileId};
 pub use resolver::{Caller, Invoker};
 pub use selection::{Selection, UtilityAgentOptions};
-
-/// The largest request, in bytes.
-pub const MAX_REQUEST_BYTES: usize = 4 << 20;
-
-/// The one switch between std and loom: the loom models compile `late.rs` and `resolver.rs`
-/// beside a `sync` of their own.
-mod sync {
-    pub(super) use std::sync::Mutex;
-}

@@ -2,3 +2,5 @@
 
 pub mod go_plugin;
 pub mod grpc;
+#[cfg(feature = "full")]
+pub mod http;

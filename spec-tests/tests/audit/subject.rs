@@ -10,7 +10,6 @@ use spec_tests::rpc;
 use tonic::Status;
 use tower::ServiceExt;
 use utility_host::audit::drivers::reference;
-use utility_host::host::Options;
 use utility_host::host::plugins::Context;
 use utility_host::protocol::go_plugin::GrpcService;
 use utility_host::sdk::{self, Host};
@@ -18,12 +17,11 @@ use utility_host::sdk::{self, Host};
 fn main() -> ExitCode {
     let [_, _, name] = std::env::args().collect::<Vec<_>>().try_into().unwrap();
     eprintln!("hosting as {name}");
-    let mut options = Options::default();
-    options.service = Some(Arc::new(move |Context { caller, dependencies, host }| {
+    let hook = Arc::new(move |Context { caller, dependencies, host }| {
         service(&name, Wiring { caller, dependencies, host })
-    }));
+    });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    runtime.block_on(reference::serve(options)).unwrap();
+    runtime.block_on(reference::serve(Some(hook))).unwrap();
     ExitCode::SUCCESS
 }
 

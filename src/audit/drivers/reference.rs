@@ -11,8 +11,8 @@ use walkdir::WalkDir;
 use super::Driven;
 use crate::audit::Error;
 use crate::audit::protocol::{Kind, Reply, Request, Store};
-use crate::host::plugins::Context;
-use crate::host::{Home, LocalHost, Options, Trigger};
+use crate::host::plugins::{Context, ServiceHook};
+use crate::host::{Home, LocalHost, Options, Trigger, instrumented};
 use crate::invocation::{
     self, Agent, DefaultSource, Dependencies, Late, Profile, ProfileId, ProfileSource,
 };
@@ -20,25 +20,27 @@ use crate::package::Changes;
 use crate::protocol::go_plugin::GrpcService;
 use crate::protocol::grpc::HostService;
 
-/// Serves the driver protocol on standard input and output, for a host with these options.
-pub async fn serve(mut options: Options) -> Result<(), Error> {
+/// Serves the driver protocol on standard input and output, `inner` makes the service that each
+/// plugin is served, in place of the host's own.
+pub async fn serve(inner: Option<ServiceHook>) -> Result<(), Error> {
     // An audit leaves the user's home alone, and its scripted agent reads no folder above its own.
-    options.agents_folder.get_or_insert_with(std::env::temp_dir);
-    let (meter, inner) = (Arc::<Meter>::default(), options.service.take());
+    let options = Options { agents_folder: Some(std::env::temp_dir()), ..Options::default() };
+    let meter = Arc::<Meter>::default();
     let hooked = meter.clone();
-    options.service = Some(Arc::new(move |context: Context| {
+    let service: ServiceHook = Arc::new(move |context: Context| {
         *hooked.ports.lock().unwrap() = context.dependencies.clone();
         match &inner {
             Some(service) => service(context),
             None => GrpcService::new(HostService::new(context.host)),
         }
-    }));
+    });
     super::serve(async |folder: &Path, agent: &Path| {
         let home = Home::open(folder)?;
-        let host = LocalHost::open(&home, options.clone())?;
+        let host = instrumented::unwired(&home, options.clone(), service.clone())?;
+        host.wire();
         let (folder, agent) = (folder.into(), agent.to_string_lossy().into());
         let name = json!({"name": "utility-host", "version": env!("CARGO_PKG_VERSION")});
-        Ok((Reference { folder, home, agent, options, host, meter }, name))
+        Ok((Reference { folder, home, agent, options, service, host, meter }, name))
     })
     .await
 }
@@ -48,6 +50,7 @@ struct Reference {
     home: Home,
     agent: String,
     options: Options,
+    service: ServiceHook,
     host: LocalHost,
     meter: Arc<Meter>,
 }
@@ -94,7 +97,8 @@ impl Driven for Reference {
             Request::Mark { plugin, fields } => super::mark(&self.folder, &plugin, fields)?,
             Request::Restart { wired } => {
                 self.host.shutdown().await;
-                self.host = LocalHost::unwired(&self.home, self.options.clone())?;
+                self.host =
+                    instrumented::unwired(&self.home, self.options.clone(), self.service.clone())?;
                 if wired {
                     self.host.wire();
                 }

@@ -15,7 +15,6 @@ use plugin::PluginArguments;
 use super::block_on;
 use super::output::{ClosedPipe, message};
 use crate::audit::{drivers, probe};
-use crate::host::Options;
 
 /// The exit code of an audit that could not run.
 const BROKEN: u8 = 2;
@@ -76,7 +75,7 @@ impl Command {
             Some(Action::List { json }) => output::list(json).map(done),
             Some(Action::Explain { id }) => output::explain(&id).map(done),
             Some(Action::Driver { kandev: None }) => {
-                block_on(drivers::reference::serve(Options::default())).map(done)
+                block_on(drivers::reference::serve(None)).map(done)
             }
             Some(Action::Driver { kandev: Some(folder) }) => {
                 block_on(drivers::kandev::serve(&folder)).map(done)

@@ -5,21 +5,20 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::{Body, Bytes, to_bytes};
+use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::middleware;
 use axum::routing::post;
 use axum::{Json, Router};
 use http::StatusCode;
-use http::header::{AUTHORIZATION, HOST};
-use hyper_util::rt::TokioIo;
+use http::header::AUTHORIZATION;
 use prost::Message;
-use tokio::net::TcpStream;
 
-use super::Shared;
 use super::guard::Refusal;
+use super::shared::Shared;
 use crate::host::plugins::{Report, Trigger};
 use crate::host::{Delivery, Home};
+use crate::protocol;
 use crate::protocol::grpc::pb::WebhookResponse;
 
 /// The largest webhook body, and room around it.
@@ -96,18 +95,18 @@ impl Remote {
         home.running_host()?.map(|address| Ok(Self { address, token: home.token()? })).transpose()
     }
 
-    /// See [`LocalHost::reports`](super::LocalHost::reports).
+    /// See [`LocalHost::reports`](crate::host::LocalHost::reports).
     pub async fn reports(&self) -> Result<BTreeMap<String, Report>, RemoteError> {
         let body = self.post("reports", Vec::new(), PATIENCE).await?;
         serde_json::from_slice(&body).map_err(|error| self.unreachable(error))
     }
 
-    /// See [`LocalHost::reload_plugin`](super::LocalHost::reload_plugin).
+    /// See [`LocalHost::reload_plugin`](crate::host::LocalHost::reload_plugin).
     pub async fn reload_plugin(&self, id: &str) -> Result<(), RemoteError> {
         self.post("reload", id.into(), PATIENCE).await.map(drop)
     }
 
-    /// See [`LocalHost::deliver`](super::LocalHost::deliver).
+    /// See [`LocalHost::deliver`](crate::host::LocalHost::deliver).
     pub async fn deliver(
         &self,
         id: &str,
@@ -130,24 +129,14 @@ impl Remote {
         patience: Duration,
     ) -> Result<Bytes, RemoteError> {
         let exchange = async {
-            let stream = TcpStream::connect(self.address).await?;
-            stream.set_nodelay(true)?;
-            let (mut sender, connection) =
-                hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-            tokio::spawn(connection);
             let request = Request::post(format!("/control/{name}"))
-                .header(HOST, self.address.to_string())
-                .header(AUTHORIZATION, format!("Bearer {}", self.token))
-                .body(Body::from(body))?;
-            let (head, body) = sender.send_request(request).await?.into_parts();
-            Ok::<_, tower::BoxError>((
-                head.status,
-                to_bytes(Body::new(body), MAX_BODY_BYTES).await?,
-            ))
+                .header(AUTHORIZATION, format!("Bearer {}", self.token));
+            protocol::http::send(self.address, request.body(body)?).await
         };
         let answer =
             tokio::time::timeout(patience, exchange).await.unwrap_or_else(|e| Err(e.into()));
-        let (status, body) = answer.map_err(|error| self.unreachable(error))?;
+        let response = answer.map_err(|error| self.unreachable(error))?;
+        let (status, body) = (response.status(), response.into_body());
         if status.is_success() {
             return Ok(body);
         }

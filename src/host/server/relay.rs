@@ -12,8 +12,8 @@ use axum::routing::get;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use tokio::time::timeout;
 
-use super::Shared;
 use super::guard::{Refusal, Token};
+use super::shared::Shared;
 use crate::host::plugins::{Error, Trigger};
 use crate::protocol::grpc::pb::{WebhookRequest, WebhookResponse};
 
