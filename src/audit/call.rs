@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::agent::Fail;
-use super::protocol::Store;
+use super::driver::protocol::Store;
+use super::fixtures::agent::Fail;
 use super::step::{Probe, Profile};
 
 /// A call, what befalls it, and what is examined beside its outcome and the profile that ran.

@@ -1,14 +1,9 @@
 //! Audits a host.
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-use serde::Deserialize;
-
 use super::check::{Check, Selection};
 use super::checks::{self, Named, SEQUENCES};
-use super::driver::{Driver, Halt};
-use super::protocol::{Request, VERSION};
+use super::driver::Driver;
+use super::halt::Halt;
 use super::report::{Evidence, Finding, Findings, Subject};
 use super::scene::Scene;
 pub use super::sequences::Sequence;
@@ -20,12 +15,8 @@ use super::{Error, Progress};
 
 /// What to audit, and how.
 pub struct Audit {
-    /// The shell command that starts the driver.
-    pub driver: String,
-    /// How long the driver may take over one request.
-    pub driver_timeout: Duration,
-    /// Where the audit makes its private folder. Sockets go in that, so the path must be short.
-    pub scratch: PathBuf,
+    /// How to start the driver.
+    pub launch: super::driver::Launch,
     /// The command line that starts this audit, less its seed and selection.
     pub command: String,
     /// Decides the random sequences.
@@ -43,13 +34,16 @@ impl Audit {
         let all: Vec<_> = checks::for_hosts().map(Named::check).collect();
         let selection = replayed.as_ref().unwrap_or(&self.selection).left_out(&all)?;
         let secret = format!("audit{:08x}", fastrand::u32(..));
-        let driver = Driver::spawn(self, secret.clone())?;
+        let log = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+        let kept = log.clone();
+        let driver = Driver::spawn(&self.launch, move |bytes| kept.lock().unwrap().extend(bytes))?;
         let witness = Witness::open(driver.folder())?;
         let mut stage = Stage::new(Scene::new(driver), witness, secret);
+        stage.log = log;
         let findings = self.conduct(&mut stage, selection, progress).await;
         let findings = match findings {
             Ok(findings) => Ok(findings),
-            Err(Halt::Broken(error)) => Err(error),
+            Err(Halt::Broken(error)) => Err(stage.scene.driver.explain(error).await),
             Err(Halt::Cannot(why)) => Err(stage
                 .scene
                 .driver
@@ -57,7 +51,10 @@ impl Audit {
                 .await),
             Err(Halt::Mismatch(_)) => unreachable!("a mismatch ends only its check"),
         };
-        stage.scene.driver.stop(findings.is_ok()).await;
+        if findings.is_ok() {
+            stage.scene.driver.stop().await;
+        }
+        stage.scene.driver.end().await;
         findings
     }
 
@@ -67,19 +64,11 @@ impl Audit {
         not_selected: Vec<Check>,
         progress: Progress<'_>,
     ) -> Result<Findings, Halt> {
-        #[derive(Deserialize)]
-        struct Started {
-            name: String,
-            version: String,
-        }
         let chosen: Vec<_> =
             checks::for_hosts().filter(|it| !not_selected.contains(&it.check())).collect();
         progress(0, chosen.len(), "starting the host");
-        let (folder, agent) =
-            (stage.scene.driver.folder().join("host"), stage.witness.agent.clone());
-        std::fs::create_dir(&folder)?;
-        let start = Request::Start { protocol: VERSION, folder, agent };
-        let Started { name, version } = stage.scene.driver.ask(start).await?;
+        let agent = stage.witness.agent.clone();
+        let super::driver::Started { name, version, .. } = stage.scene.driver.start(&agent).await?;
         stage.generation = stage.await_host().await?;
         let note = match stage.generation {
             Generation::Revised => None,

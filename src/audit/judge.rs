@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use tonic::Code;
 
-use super::agent::Fail;
 use super::call::{Also, Call, Ending, Id, Oddity, Outage, Rpc};
-use super::probe::Answer;
-use super::protocol::Store;
+use super::driver::protocol::Store;
+use super::fixtures::agent::Fail;
+use super::fixtures::probe::Answer;
 use super::report::{Evidence, quote};
 use super::witness::{OTHER_MODEL, Seen};
 use crate::spec::{Expected, Outcome, PortCall};

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufRead, AsyncWrite, AsyncWriteExt};
 
-use super::report::quote;
+use super::text::quote;
 use crate::process::read_line;
 
 const MAX_LINE_BYTES: usize = 8 << 20;

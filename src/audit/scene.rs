@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde_json::Map;
 
 use super::call::Id;
-use super::driver::{Driver, Halt};
-use super::probe;
-use super::protocol::{Kind, Request};
+use super::driver::Driver;
+use super::driver::protocol::{Kind, Request};
+use super::fixtures::probe;
+use super::halt::Halt;
 use super::step::{Probe, Profile, Step};
 use super::witness::OTHER_MODEL;
 use crate::spec::{ProfileState, Situation};
@@ -172,6 +173,7 @@ impl Scene {
     pub(super) async fn mark(&mut self) -> Result<(), Halt> {
         self.install(Probe::Marked).await?;
         let fields = probe::markers(&self.profile(Profile::D).await?);
-        self.driver.tell(Request::Mark { plugin: Probe::Marked.id().into(), fields }).await
+        self.driver.tell(Request::Mark { plugin: Probe::Marked.id().into(), fields }).await?;
+        Ok(())
     }
 }

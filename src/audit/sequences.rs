@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use super::Error;
 use super::call::{CALL, Ending, Id, Outage, Rpc};
 use super::checks::UNKNOWN;
-use super::driver::Halt;
-use super::protocol::Store;
+use super::driver::protocol::Store;
+use super::halt::Halt;
 use super::report::Evidence;
 use super::stage::Stage;
 use super::step::Probe::{Denied, Permitted};
@@ -44,7 +44,7 @@ static WORDS: [Word; 22] = [
     ("call-saved", 4, Make(CALL.naming(Id::Preference("agent_profile")))),
     ("call-denied", 2, Make(CALL.by(Denied))),
     ("call-unreadable", 2, Make(CALL.during(Outage::Unreadable(Store::Default)))),
-    ("fail-b", 2, Make(CALL.on(B).ending(Ending::Fails(super::agent::Fail::Error)))),
+    ("fail-b", 2, Make(CALL.on(B).ending(Ending::Fails(super::fixtures::agent::Fail::Error)))),
     ("cancel", 2, Make(CALL.ending(Ending::Cancelled))),
     ("hold", 4, Hold(CALL)),
 ];

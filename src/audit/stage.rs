@@ -7,10 +7,11 @@ use serde::Deserialize;
 use tonic::Code;
 
 use super::call::{Also, CALL, Call, Ending, Id, Oddity, Outage, Rpc};
-use super::driver::Halt;
+use super::driver::protocol::{Request, Store};
+use super::fixtures::package::WEBHOOK;
+use super::fixtures::probe::Order;
+use super::halt::Halt;
 use super::judge::{Case, Growth};
-use super::probe::{Order, WEBHOOK};
-use super::protocol::{Request, Store};
 use super::report::{Evidence, quote};
 use super::scene::Scene;
 use super::step::{Probe, Step};
@@ -40,6 +41,7 @@ pub(super) struct Stage {
     pub(super) generation: Generation,
     /// Of the steps since [`Stage::reset`].
     pub(super) evidence: Vec<Evidence>,
+    pub(super) log: std::sync::Arc<std::sync::Mutex<Vec<u8>>>,
     /// In every prompt.
     secret: String,
     calls: usize,
@@ -55,6 +57,7 @@ impl Stage {
             witness,
             generation: Generation::Revised,
             evidence: Vec::new(),
+            log: Default::default(),
             secret,
             calls: 0,
             unanswered: 0,
@@ -218,10 +221,8 @@ impl Stage {
                 Request::Break { store, plugin: call.probe.id().into(), broken }
             }
         };
-        match self.scene.driver.tell(request).await {
-            Err(Halt::Cannot(why)) if !broken => {
-                Err(format!("the driver cannot undo an outage that it made: {why}").into())
-            }
+        match self.scene.driver.tell(request).await.map_err(Halt::from) {
+            Err(Halt::Cannot(why)) if !broken => Err(Halt::Broken(why.into())),
             told => told,
         }
     }
@@ -234,7 +235,7 @@ impl Stage {
         let (plugin, body) = (call.probe.id().into(), self.witness.desk.clone());
         self.scene.driver.tell(Request::Trigger { plugin, webhook: WEBHOOK.into(), body }).await?;
         let Some(probe) = self.witness.probe().await else {
-            let cause = "the driver's \"trigger\" did not reach the probe plugin".into();
+            let cause = "the driver's \"trigger\" did not reach the probe plugin";
             return Err(self.scene.driver.explain(cause).await.into());
         };
         let wrapping = match call.also {
@@ -325,13 +326,13 @@ impl Stage {
     }
 
     fn read_log(&mut self, step: Step) -> Result<(), Halt> {
-        let log = self.scene.driver.log();
-        if log.bytes == 0 {
+        let log = String::from_utf8_lossy(&self.log.lock().unwrap()).into_owned();
+        if log.is_empty() {
             return Err(Halt::Cannot("the driver copies no log to its standard error".into()));
         }
-        let found = if log.holds_secret { "a prompt" } else { "no prompt" };
-        let happened = format!("{found} in {} bytes", log.bytes);
-        self.record(Evidence::judged(step, "no prompt", happened, !log.holds_secret), 12)
+        let found = if log.contains(&self.secret) { "a prompt" } else { "no prompt" };
+        let happened = format!("{found} in {} bytes", log.len());
+        self.record(Evidence::judged(step, "no prompt", happened, !log.contains(&self.secret)), 12)
     }
 
     async fn read_guide(&mut self, step: Step) -> Result<(), Halt> {

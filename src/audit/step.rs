@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::call::{Also, Call, Id};
-use super::protocol::Kind;
+use super::driver::protocol::Kind;
 
 /// A profile, which is added when a step first names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

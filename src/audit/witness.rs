@@ -12,10 +12,10 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::agent::{Cue, Record};
 use super::call::Ending;
+use super::fixtures::agent::{Cue, Record};
+use super::fixtures::probe::{Answer, Order};
 use super::lines;
-use super::probe::{self, Answer, Order};
 
 /// How long a host may take over a call whose agent answers at once.
 pub(super) const CALL_WAIT: Duration = Duration::from_secs(10);
@@ -85,9 +85,9 @@ impl Witness {
         let (gate, desk, agent) = (socket("gate"), socket("desk"), folder.join("agent"));
         let variables = format!(
             "SCRIPTED_AGENT_GATE={} SCRIPTED_AGENT_MODELS=scripted,{OTHER_MODEL}",
-            super::shell_word(&gate)
+            super::text::shell_word(&gate)
         );
-        probe::write_launcher(&agent, &variables, "scripted-agent")?;
+        super::fixtures::package::write_launcher(&agent, &variables, "scripted-agent")?;
         let routes = Arc::<Mutex<Routes>>::default();
         let keeper = tokio::spawn(keep_gate(UnixListener::bind(gate)?, routes.clone()));
         let probes = UnixListener::bind(&desk)?;

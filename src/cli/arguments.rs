@@ -10,7 +10,7 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::{Outcome, audit, block_on, invoke, output, plugin, profile, serve};
-use crate::audit::agent::{self, Script};
+use crate::audit::fixtures::agent::{self, Script};
 use crate::host::Home;
 
 /// The reference host and auditor for Kandev plugins' utility completions

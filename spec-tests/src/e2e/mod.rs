@@ -21,7 +21,7 @@ pub use process::{Finished, Running, Signal, is_alive, signal};
 pub use real_agent::RealAgent;
 pub use scratch::Scratch;
 pub use serve::Serving;
-pub use utility_host::audit::agent::Record;
+pub use utility_host::audit::fixtures::agent::Record;
 
 /// How long anything may take before a test gives up. It is far more than a busy machine needs.
 pub const PATIENCE: Duration = Duration::from_secs(90);

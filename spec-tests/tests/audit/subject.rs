@@ -9,7 +9,7 @@ use spec_tests::gallery::{self, Wiring};
 use spec_tests::rpc;
 use tonic::Status;
 use tower::ServiceExt;
-use utility_host::audit::drivers::reference;
+use utility_host::audit::driver::reference;
 use utility_host::host::plugins::Context;
 use utility_host::protocol::go_plugin::GrpcService;
 use utility_host::sdk::{self, Host};

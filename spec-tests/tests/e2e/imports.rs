@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use spec_tests::e2e::repository;
 
 /// It runs the reference host, so it may import what it likes.
-const EXCEPTION: &str = "src/audit/drivers/reference.rs";
+const EXCEPTION: &str = "src/audit/driver/reference.rs";
 
 /// What each folder in `src/` may import.
 fn rules() -> BTreeMap<String, BTreeSet<String>> {

@@ -1,10 +1,10 @@
 //! Changes over time, compatibility and the bounds of a call: criteria .8 to .12.
 
 use super::{PREFERENCE, UNKNOWN, default, save};
-use crate::audit::agent::Fail;
 use crate::audit::call::Outage::Unreadable;
 use crate::audit::call::{Also, CALL, Call, Ending, Id, Oddity, Prompt, Rpc};
-use crate::audit::protocol::Store;
+use crate::audit::driver::protocol::Store;
+use crate::audit::fixtures::agent::Fail;
 use crate::audit::step::Probe::Permitted;
 use crate::audit::step::Profile::{A, B, C};
 use crate::audit::step::Step::{

@@ -1,11 +1,11 @@
 //! Calls that must fail: criteria .4 to .7. Each check has a control, a call that must succeed.
 
 use super::{PREFERENCE, UNKNOWN, default};
-use crate::audit::agent::Fail;
 use crate::audit::call::Ending::{Cancelled, Expires, Fails};
 use crate::audit::call::Outage::Unreadable;
 use crate::audit::call::{Also, CALL, Call, Id, Oddity, Rpc};
-use crate::audit::protocol::Store;
+use crate::audit::driver::protocol::Store;
+use crate::audit::fixtures::agent::Fail;
 use crate::audit::step::Probe::Denied;
 use crate::audit::step::Profile::{A, B, C, InWorkspace, NoInference, Passthrough};
 use crate::audit::step::Step::{self, Delete, Disable, Make, Save, SetDefault};

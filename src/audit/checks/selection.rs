@@ -3,7 +3,7 @@
 use super::{PREFERENCE, UNKNOWN, default, save};
 use crate::audit::call::Outage::{Unreadable, Unwired};
 use crate::audit::call::{Also, CALL, Oddity};
-use crate::audit::protocol::Store;
+use crate::audit::driver::protocol::Store;
 use crate::audit::step::Probe::Marked;
 use crate::audit::step::Profile::{A, B, C, WithModel};
 use crate::audit::step::Step::{AtOnce, Disable, Enable, Make, Mark, Restart, Try};

@@ -11,11 +11,11 @@ pub use baseline::Baseline;
 use serde::{Deserialize, Serialize};
 
 use super::check::Check;
+pub(super) use super::text::quote;
 use crate::spec::{self, CRITERIA};
 
 /// The version of the JSON report.
 const VERSION: u32 = 1;
-const MAX_QUOTED_CHARS: usize = 200;
 
 /// What an audit hands over.
 pub struct Findings {
@@ -315,13 +315,5 @@ impl Evidence {
     ) -> Self {
         let (expected, happened) = (Some(expected.to_string()), Some(happened.to_string()));
         Self { action: action.to_string(), expected, happened, ok }
-    }
-}
-
-/// Text from the subject: in quotes, escaped and cut to a readable length.
-pub(super) fn quote(text: &str) -> String {
-    match text.char_indices().nth(MAX_QUOTED_CHARS) {
-        Some((end, _)) => format!("{:?}... ({} bytes)", &text[..end], text.len()),
-        None => format!("{text:?}"),
     }
 }

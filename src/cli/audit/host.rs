@@ -7,8 +7,9 @@ use std::time::Duration;
 use clap::Args;
 
 use super::reporting::Reporting;
+use crate::audit::driver::Launch;
 use crate::audit::hosts::{self, Sequence};
-use crate::audit::shell_word;
+use crate::audit::text::shell_word;
 use crate::cli::Outcome;
 
 #[derive(Args)]
@@ -46,9 +47,11 @@ impl HostArguments {
             (None, None) => (built_in, String::new()),
         };
         let audit = hosts::Audit {
-            driver,
-            scratch: crate::protocol::go_plugin::socket_root(),
-            driver_timeout: self.driver_timeout,
+            launch: Launch {
+                command: driver,
+                scratch: crate::protocol::go_plugin::socket_root(),
+                timeout: self.driver_timeout,
+            },
             command: format!("{} audit{subject}", program()),
             seed: self.seed.unwrap_or_else(|| fastrand::u32(..)),
             selection: self.reporting.selection(),

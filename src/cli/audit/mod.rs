@@ -14,7 +14,8 @@ use plugin::PluginArguments;
 
 use super::block_on;
 use super::output::{ClosedPipe, message};
-use crate::audit::{drivers, probe};
+use crate::audit::driver;
+use crate::audit::fixtures::probe;
 
 /// The exit code of an audit that could not run.
 const BROKEN: u8 = 2;
@@ -75,10 +76,10 @@ impl Command {
             Some(Action::List { json }) => output::list(json).map(done),
             Some(Action::Explain { id }) => output::explain(&id).map(done),
             Some(Action::Driver { kandev: None }) => {
-                block_on(drivers::reference::serve(None)).map(done)
+                block_on(driver::reference::serve(None)).map(done)
             }
             Some(Action::Driver { kandev: Some(folder) }) => {
-                block_on(drivers::kandev::serve(&folder)).map(done)
+                block_on(driver::kandev::serve(&folder)).map(done)
             }
             Some(Action::Probe) => Ok(probe::serve()),
         };

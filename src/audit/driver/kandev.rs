@@ -14,10 +14,10 @@ use tokio::net::TcpListener;
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
-use super::Driven;
 use super::http::{Api, Refusal};
+use super::protocol::{Kind, Request, Response, Store};
+use super::serve::Driven;
 use crate::audit::Error;
-use crate::audit::protocol::{Kind, Reply, Request, Store};
 use crate::process::Group;
 
 /// The name under which Kandev runs a stand-in for an agent.
@@ -29,7 +29,7 @@ const INSTANCE_PORTS: u16 = 50;
 
 /// Serves the driver protocol on standard input and output, for the Kandev in `binaries`.
 pub async fn serve(binaries: &Path) -> Result<(), Error> {
-    super::serve(async |folder: &Path, agent: &Path| {
+    super::serve::serve(async |folder: &Path, agent: &Path| {
         let group = Group::new(folder)?;
         install(binaries, agent, &group.folder().join("bin"))?;
         let mut launcher = Launcher { proxy: dead_end().await?, temporary: folder.into(), group };
@@ -147,7 +147,7 @@ struct Kandev {
 }
 
 impl Driven for Kandev {
-    async fn obey(&mut self, request: Request) -> Result<Reply, Error> {
+    async fn handle(&mut self, request: Request) -> Result<Response, Error> {
         let reply = self.perform(request).await;
         let mut log = File::open(self.launcher.home().join("logs/backend-logs.log"))?;
         log.seek(io::SeekFrom::Start(self.log_copied))?;
@@ -161,10 +161,10 @@ impl Driven for Kandev {
 }
 
 impl Kandev {
-    async fn perform(&mut self, request: Request) -> Result<Reply, Error> {
+    async fn perform(&mut self, request: Request) -> Result<Response, Error> {
         let (api, home) = (&self.backend.api, self.launcher.home());
         let profile = |id: &str| format!("/api/v1/agent-profiles/{id}?force=true");
-        let cannot = |reason: &str| Ok(Reply::Cannot(reason.into()));
+        let cannot = |reason: &str| Ok(Response::Cannot(reason.into()));
         match request {
             Request::Start { .. } => return Err("the host has started already".into()),
             Request::AddProfile { kind: Kind::NoInference, .. } => {
@@ -183,7 +183,7 @@ impl Kandev {
                     let update = "UPDATE agent_profiles SET workspace_id = ?1 WHERE id = ?2";
                     self.database()?.execute(update, [workspace["id"].as_str(), id.as_str()])?;
                 }
-                return Ok(Reply::Ok(json!({"id": id})));
+                return Ok(Response::Ok(json!({"id": id})));
             }
             Request::SetEnabled { id, enabled } => {
                 api.json("PATCH", &profile(&id), json!({"enabled": enabled})).await?;
@@ -205,7 +205,7 @@ impl Kandev {
             Request::Trigger { plugin, webhook, body } => {
                 self.trigger(&plugin, &webhook, body).await?
             }
-            Request::Mark { plugin, fields } => super::mark(&home, &plugin, fields)?,
+            Request::Mark { plugin, fields } => super::stored::mark(&home, &plugin, fields)?,
             Request::Restart { wired: true } => {
                 self.backend.stop().await;
                 self.backend = self.launcher.start().await?;
@@ -214,17 +214,17 @@ impl Kandev {
                 return cannot("Kandev cannot be held before it wires its dependencies");
             }
             Request::Break { store: Store::Config, plugin, broken } => {
-                super::damage_config(&home, &plugin, broken)?;
+                super::stored::damage_config(&home, &plugin, broken)?;
             }
             Request::Break { store, broken, .. } => {
                 let table = if store == Store::Default { "users" } else { "agent_profiles" };
-                super::damage_table(&self.database()?, table, broken)?;
+                super::stored::damage_table(&self.database()?, table, broken)?;
             }
             Request::Reads => return cannot("Kandev does not count its reads of settings"),
-            Request::Census => return Ok(Reply::Ok(self.census()?.into())),
+            Request::Census => return Ok(Response::Ok(self.census()?.into())),
             Request::Guide => return cannot("Kandev's binaries come with no migration guide"),
         }
-        Ok(Reply::Ok(Value::Null))
+        Ok(Response::Ok(Value::Null))
     }
 
     /// A plugin that is still starting gives 503, and so has not been triggered.

@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::net::TcpStream;
 
 use crate::audit::Error;
-use crate::audit::report::quote;
+use crate::audit::text::quote;
 
 /// A server on loopback.
 pub(super) struct Api {

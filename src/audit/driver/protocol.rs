@@ -77,11 +77,13 @@ pub enum Store {
 /// A driver's reply.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reply {
+pub enum Response {
     /// It is done.
     Ok(Value),
     /// It is beyond this driver, for this reason, and nothing has changed.
     Cannot(String),
+    /// The host cannot be in such a state, for this reason, and nothing has changed.
+    NotApplicable(String),
     /// It went wrong, which ends the audit.
     Error(String),
 }

@@ -8,9 +8,9 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use walkdir::WalkDir;
 
-use super::Driven;
+use super::protocol::{Kind, Request, Response, Store};
+use super::serve::Driven;
 use crate::audit::Error;
-use crate::audit::protocol::{Kind, Reply, Request, Store};
 use crate::host::plugins::{Context, ServiceHook};
 use crate::host::{Home, LocalHost, Options, Trigger, instrumented};
 use crate::invocation::{
@@ -34,7 +34,7 @@ pub async fn serve(inner: Option<ServiceHook>) -> Result<(), Error> {
             None => GrpcService::new(HostService::new(context.host)),
         }
     });
-    super::serve(async |folder: &Path, agent: &Path| {
+    super::serve::serve(async |folder: &Path, agent: &Path| {
         let home = Home::open(folder)?;
         let host = instrumented::unwired(&home, options.clone(), service.clone())?;
         host.wire();
@@ -56,7 +56,7 @@ struct Reference {
 }
 
 impl Driven for Reference {
-    async fn obey(&mut self, request: Request) -> Result<Reply, Error> {
+    async fn handle(&mut self, request: Request) -> Result<Response, Error> {
         let settings = self.host.settings();
         let profile_id = |id: String| ProfileId::new(id).ok_or("an empty profile ID");
         match request {
@@ -70,7 +70,7 @@ impl Driven for Reference {
                     inference_capable: kind != Kind::NoInference,
                     ..Profile::new(profile_id(name.clone())?, agent)
                 })?;
-                return Ok(Reply::Ok(json!({"id": name})));
+                return Ok(Response::Ok(json!({"id": name})));
             }
             Request::SetEnabled { id, enabled } => {
                 settings.set_enabled(&profile_id(id)?, enabled)?
@@ -94,7 +94,7 @@ impl Driven for Reference {
             Request::Trigger { plugin, webhook, body } => {
                 self.host.deliver(&plugin, Trigger::webhook(&webhook, body.into()), None).await?;
             }
-            Request::Mark { plugin, fields } => super::mark(&self.folder, &plugin, fields)?,
+            Request::Mark { plugin, fields } => super::stored::mark(&self.folder, &plugin, fields)?,
             Request::Restart { wired } => {
                 self.host.shutdown().await;
                 self.host =
@@ -106,25 +106,27 @@ impl Driven for Reference {
             }
             Request::Wire => self.host.wire(),
             Request::Break { store: Store::Config, plugin, broken } => {
-                super::damage_config(&self.folder, &plugin, broken)?;
+                super::stored::damage_config(&self.folder, &plugin, broken)?;
             }
             Request::Break { store, broken, .. } => {
                 let table = if store == Store::Default { "settings" } else { "profiles" };
                 let database = rusqlite::Connection::open(self.folder.join("settings.db"))?;
-                super::damage_table(&database, table, broken)?;
+                super::stored::damage_table(&database, table, broken)?;
             }
-            Request::Reads => return Ok(Reply::Ok(self.meter.read())),
+            Request::Reads => return Ok(Response::Ok(self.meter.read())),
             Request::Census => {
                 // This host has no tasks, sessions or worktrees, so count all that it could keep.
                 let kept = WalkDir::new(&self.folder).into_iter().flatten();
                 let kept = kept.filter(|it| !it.file_name().to_string_lossy().contains(".db-"));
-                return Ok(Reply::Ok(json!({"files in the home folder": kept.count()})));
+                return Ok(Response::Ok(json!({"files in the home folder": kept.count()})));
             }
             Request::Guide => {
-                return Ok(Reply::Ok(json!({"text": include_str!("../../../docs/migration.md")})));
+                return Ok(Response::Ok(
+                    json!({"text": include_str!("../../../docs/migration.md")}),
+                ));
             }
         }
-        Ok(Reply::Ok(Value::Null))
+        Ok(Response::Ok(Value::Null))
     }
 
     async fn stop(self) {
