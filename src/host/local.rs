@@ -10,7 +10,8 @@ use tokio::time::timeout;
 
 use super::Home;
 use crate::host::plugins::{
-    self, Catalog, Endpoint, OutputSink, Report, ServiceHook, Supervisor, Trigger, Wiring,
+    self, Catalog, Endpoint, OutputSink, Report, ServiceHook, Supervisor, Trigger, Variables,
+    Wiring,
 };
 use crate::host::runner::{AcpRunner, Limits};
 use crate::host::settings::Settings;
@@ -32,6 +33,8 @@ pub struct Options {
     /// The folder under which each agent gets a folder of its own. Agents obey the files that
     /// they find above theirs. By default it is a private one in the user's cache folder.
     pub agents_folder: Option<PathBuf>,
+    /// More variables for plugins, by plugin ID. They win over the stored ones.
+    pub plugin_variables: BTreeMap<String, Variables>,
 }
 
 /// What came of a delivery to a plugin.
@@ -88,6 +91,7 @@ impl LocalHost {
                 catalog: Arc::new(settings.clone()),
                 output: options.plugin_output.unwrap_or_else(|| Arc::new(|_| ())),
                 service,
+                variables: options.plugin_variables,
             }),
             delivery_timeout: options.limits.timeout.saturating_add(DELIVERY_MARGIN),
             dependencies,

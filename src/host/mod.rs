@@ -17,7 +17,7 @@ pub mod settings;
 
 pub use home::Home;
 pub use local::{Delivery, LocalHost, Options};
-pub use plugins::{Error as PluginError, Installed, Report, Store, Trigger};
+pub use plugins::{Error as PluginError, Installed, Report, Store, Trigger, Variables};
 pub use runner::Limits;
 pub use server::{Remote, RemoteError, Server};
 pub use settings::Settings;

@@ -1,6 +1,6 @@
 //! `manifest.yaml`: what a plugin declares. Keys that we do not know are kept and do nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use serde::de::Error as _;
@@ -59,6 +59,8 @@ struct Capabilities {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 struct Route {
     key: String,
+    scope: Option<String>,
+    resource_scope: Option<String>,
     #[serde(default, deserialize_with = "access")]
     access: Option<String>,
     #[serde(default, deserialize_with = "body_limit")]
@@ -76,6 +78,15 @@ impl Route {
 pub struct Webhook {
     /// Whether a request needs the host's token.
     pub authenticated: bool,
+    /// The largest body.
+    pub max_body_bytes: usize,
+}
+
+/// A declared action.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Action {
+    /// What it is about: `workspace`, `task` or `repository`. Its context names that.
+    pub scope: String,
     /// The largest body.
     pub max_body_bytes: usize,
 }
@@ -135,6 +146,18 @@ impl Manifest {
         self.declared.capabilities.agent_invoke
     }
 
+    /// Each capability that it declares, named as in a refusal: `state`, `api_read:tasks`.
+    pub fn capabilities(&self) -> BTreeSet<String> {
+        let declared = self.document.get("capabilities").and_then(Value::as_object);
+        let mut names = BTreeSet::new();
+        for (name, value) in declared.into_iter().flatten() {
+            let items = value.as_array().into_iter().flatten().filter_map(Value::as_str);
+            names.extend(items.map(|item| format!("{name}:{item}")));
+            names.extend((value == true).then(|| name.clone()));
+        }
+        names
+    }
+
     /// Whether it may list agent profiles.
     pub fn reads_profiles(&self) -> bool {
         self.declared.capabilities.api_read.iter().any(|name| name == "agent_profiles")
@@ -170,21 +193,29 @@ impl Manifest {
         })
     }
 
-    /// The body limit of the action with this key.
-    pub(crate) fn action_limit(&self, key: &str) -> Result<usize, Error> {
-        self.route("action", &self.declared.actions, key).map(Route::limit)
+    /// The action with this key.
+    pub fn action(&self, key: &str) -> Result<Action, Error> {
+        let route = self.route("action", &self.declared.actions, key)?;
+        let scope = route.scope.clone().or(route.resource_scope.clone()).unwrap_or_default();
+        Ok(Action { scope, max_body_bytes: route.limit() })
     }
 
-    /// Checks that it subscribes to events of this type. In a pattern, `*` stands for one part.
-    pub(crate) fn subscribes_to(&self, event_type: &str) -> Result<(), Error> {
-        let patterns = &self.declared.capabilities.events;
+    /// Checks that it subscribes to events of this type.
+    pub(crate) fn check_subscription(&self, event_type: &str) -> Result<(), Error> {
+        let found = self.subscribes_to(event_type).then_some(());
+        found.ok_or_else(|| {
+            self.undeclared("event", event_type, self.declared.capabilities.events.iter())
+        })
+    }
+
+    /// Whether it subscribes to events of this type. In a pattern, `*` stands for one part.
+    pub fn subscribes_to(&self, event_type: &str) -> bool {
         let matches = |pattern: &String| {
             let (wanted, parts) = (pattern.split('.'), event_type.split('.'));
             wanted.clone().count() == parts.clone().count()
                 && wanted.zip(parts).all(|(wanted, part)| wanted == "*" || wanted == part)
         };
-        let found = patterns.iter().any(matches).then_some(());
-        found.ok_or_else(|| self.undeclared("event", event_type, patterns.iter()))
+        self.declared.capabilities.events.iter().any(matches)
     }
 
     fn route<'a>(&self, kind: &str, routes: &'a [Route], key: &str) -> Result<&'a Route, Error> {

@@ -15,7 +15,7 @@ pub(crate) mod yaml;
 pub use budget::{MAX_BYTES, MAX_ENTRIES};
 pub(crate) use error::At;
 pub use error::Error;
-pub use manifest::{Manifest, Webhook};
+pub use manifest::{Action, Manifest, Webhook};
 pub(crate) use manifest::{is_valid_id, is_valid_version};
 pub use pack::pack;
 pub use schema::{Changes, Field, FieldKind, Schema, is_vault_reference};

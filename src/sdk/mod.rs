@@ -16,4 +16,4 @@ pub use crate::protocol::grpc::pb::{
     AgentProfile, ListAgentProfilesResponse, Page, PageInfo, PluginActionRequest,
     PluginActionResponse, VerifiedActionContext, WebhookRequest, WebhookResponse,
 };
-pub use crate::protocol::grpc::{Config, Host, with_timeout};
+pub use crate::protocol::grpc::{Config, Host, StateScope, with_timeout};

@@ -17,7 +17,7 @@ use utility_host::sdk::{self, Host};
 fn main() -> ExitCode {
     let [_, _, name] = std::env::args().collect::<Vec<_>>().try_into().unwrap();
     eprintln!("hosting as {name}");
-    let hook = Arc::new(move |Context { caller, dependencies, host }| {
+    let hook = Arc::new(move |Context { caller, dependencies, host, .. }| {
         service(&name, Wiring { caller, dependencies, host })
     });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();

@@ -38,7 +38,8 @@ fn the_reply_keeps_its_status_and_headers_unless_http_cannot_carry_them() {
     assert_has(&teapot.head, "nosniff");
     assert_lacks(&teapot.head, "cookie");
 
-    assert_eq!(reply(json!({"status": 0, "bytes": 5 << 20})).ok().len(), 5 << 20);
+    assert_eq!(reply(json!({"status": 200, "bytes": 5 << 20})).ok().len(), 5 << 20);
+    reply(json!({"status": 0})).refused(502, "the status 0");
     reply(json!({"status": 101})).refused(502, "the status 101");
     let split = json!({"status": 200, "headers": {"X-Note": "a\r\nX-Other: b"}});
     reply(split).refused(502, "an invalid header");

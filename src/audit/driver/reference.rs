@@ -17,8 +17,6 @@ use crate::invocation::{
     self, Agent, DefaultSource, Dependencies, Late, Profile, ProfileId, ProfileSource,
 };
 use crate::package::Changes;
-use crate::protocol::go_plugin::GrpcService;
-use crate::protocol::grpc::HostService;
 
 /// Serves the driver protocol on standard input and output, `inner` makes the service that each
 /// plugin is served, in place of the host's own.
@@ -31,7 +29,7 @@ pub async fn serve(inner: Option<ServiceHook>) -> Result<(), Error> {
         *hooked.ports.lock().unwrap() = context.dependencies.clone();
         match &inner {
             Some(service) => service(context),
-            None => GrpcService::new(HostService::new(context.host)),
+            None => context.service,
         }
     });
     super::serve::serve(async |folder: &Path, agent: &Path| {

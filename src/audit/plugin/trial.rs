@@ -46,7 +46,8 @@ impl Bench<'_> {
         // A plugin may remember that it has handled a trigger.
         let data = self.plugin.data.join((trial as u8).to_string());
         let plugin = Installed { data, ..self.plugin.clone() };
-        let instance = Instance::start(&plugin, host.into_service(), sink).await?;
+        let instance =
+            Instance::start(&plugin, &Default::default(), host.into_service(), sink).await?;
 
         let (since, endpoint) = (Instant::now(), instance.endpoint());
         let mut first = hearing.clone();

@@ -26,6 +26,9 @@ pub enum Error {
     /// The manifest does not declare this webhook, action or event.
     #[error("{0}")]
     Undeclared(String),
+    /// A trigger has a detail that is malformed, or that its kind cannot have.
+    #[error("{0}")]
+    InvalidTrigger(String),
     /// A body is over the limit, which this holds.
     #[error("the body is over the limit of {0} bytes")]
     TooLarge(usize),
@@ -37,6 +40,9 @@ pub enum Error {
         /// Why not.
         cause: String,
     },
+    /// The plugin's reply has this status, which HTTP does not.
+    #[error("the plugin sent the status {0}, which is not one of HTTP's")]
+    InvalidStatus(i32),
     /// The plugin answered with an error.
     #[error("the plugin failed with {code:?}: {message}")]
     Failed {
@@ -50,6 +56,12 @@ pub enum Error {
 impl Error {
     pub(super) fn file(path: impl AsRef<Path>, cause: impl Display) -> Self {
         Self::File { path: path.as_ref().into(), cause: cause.to_string() }
+    }
+}
+
+impl From<tonic::Status> for Error {
+    fn from(status: tonic::Status) -> Self {
+        Self::Failed { code: status.code(), message: status.message().into() }
     }
 }
 

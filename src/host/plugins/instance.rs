@@ -11,11 +11,11 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::{Endpoint, Installed};
+use super::{Endpoint, Installed, Variables, kandev_limits};
 use crate::process::{Group, Tail, drain, read_line};
 use crate::protocol::go_plugin::{GrpcService, Handshake, Invitation, Link, socket_root};
 
-/// All that a plugin inherits. The operator's API keys are not among them.
+/// All that a plugin inherits from the host. The operator's API keys are not among them.
 const INHERITED: [&str; 10] = [
     "PATH",
     "HOME",
@@ -28,7 +28,7 @@ const INHERITED: [&str; 10] = [
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",
 ];
-const START_WAIT: Duration = Duration::from_secs(10);
+const START_WAIT: Duration = kandev_limits::HANDSHAKE;
 const EXIT_WAIT: Duration = Duration::from_secs(2);
 const LAST_WORDS_WAIT: Duration = Duration::from_millis(200);
 const HEALTH_INTERVAL: Duration = Duration::from_secs(2);
@@ -52,10 +52,12 @@ impl Instance {
     /// the plugin's stderr.
     pub async fn start(
         plugin: &Installed,
+        variables: &Variables,
         host: GrpcService,
         output: OutputSink,
     ) -> Result<Self, String> {
-        let (group, invitation, mut child) = spawn(plugin).map_err(|error| error.to_string())?;
+        let (group, invitation, mut child) =
+            spawn(plugin, variables).map_err(|error| error.to_string())?;
         let (Some(stdout), Some(stderr)) = (child.stdout.take(), child.stderr.take()) else {
             unreachable!("both streams are piped");
         };
@@ -126,7 +128,7 @@ impl Instance {
     }
 }
 
-fn spawn(plugin: &Installed) -> io::Result<(Group, Invitation, Child)> {
+fn spawn(plugin: &Installed, variables: &Variables) -> io::Result<(Group, Invitation, Child)> {
     let program = plugin.folder.join(plugin.manifest.executable().map_err(io::Error::other)?);
     let mut group = Group::new(&socket_root())?;
     let invitation = Invitation::new(group.folder())?;
@@ -134,7 +136,7 @@ fn spawn(plugin: &Installed) -> io::Result<(Group, Invitation, Child)> {
 
     let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     let mut command = Command::new(&program);
-    command.env_clear().envs(inherited).envs(invitation.environment());
+    command.env_clear().envs(inherited).envs(variables.iter()).envs(invitation.environment());
     command.env("KANDEV_PLUGIN_DATA_DIR", &plugin.data).current_dir(&plugin.folder);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let child = group.spawn(&mut command).map_err(|error| {

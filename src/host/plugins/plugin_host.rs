@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 
-use super::{Activity, Store, Wiring};
+use super::{Activity, Catalog, Store, Wiring};
 use crate::invocation::{Caller, Error, Invoker, Profile, ProfileId, Reason, UtilityAgentOptions};
 use crate::package::{Manifest, is_vault_reference};
 use crate::protocol::grpc::pb::{AgentProfile, ListAgentProfilesResponse, Page, PageInfo};
@@ -13,13 +13,6 @@ use crate::protocol::grpc::{Config, Host};
 
 const DEFAULT_PAGE: usize = 50;
 const MAX_PAGE: usize = 200;
-
-/// Lists profiles.
-#[async_trait]
-pub trait Catalog: Send + Sync {
-    /// Up to `limit` eligible profiles whose IDs sort after `after`.
-    async fn eligible(&self, after: &str, limit: usize) -> Result<Vec<Profile>, Error>;
-}
 
 /// Answers one caller. Its configuration is here for `GetConfig` alone: the [`Invoker`] that picks
 /// the profile has no way to read it (.3).
@@ -33,7 +26,7 @@ pub struct PluginHost {
 }
 
 impl PluginHost {
-    /// The host of `caller`. With no manifest it has an empty configuration, and may list profiles.
+    /// The host of `caller`. With no manifest it has an empty configuration.
     pub fn new(
         caller: Caller,
         manifest: Option<Arc<Manifest>>,
@@ -85,9 +78,6 @@ impl Host for PluginHost {
     }
 
     async fn list_agent_profiles(&self, page: Page) -> Result<ListAgentProfilesResponse, Error> {
-        if self.manifest.as_ref().is_some_and(|manifest| !manifest.reads_profiles()) {
-            return Err(Error::capability_missing("api_read:agent_profiles"));
-        }
         let limit = match usize::try_from(page.limit) {
             Ok(limit @ 1..) => limit.min(MAX_PAGE),
             _ => DEFAULT_PAGE,

@@ -1,8 +1,10 @@
 //! Installed plugins on disk, in Kandev's layout.
 //!
 //! `ID.yml` is the record, `ID.config.yml` the configuration, `ID/VERSION/` the files and `ID/data/`
-//! the plugin's own. Writers hold a lock on the folder, and each change takes effect by one rename.
+//! the plugin's own. `ID/.storage.db` and `ID/.env.yml` are ours alone, and no version can have
+//! their names. Writers hold a lock on the folder, and each change takes effect by one rename.
 
+use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
@@ -12,7 +14,7 @@ use std::time::SystemTime;
 use serde_json::{Map, Value};
 use walkdir::WalkDir;
 
-use super::Error;
+use super::{Error, Storage, Variables};
 use crate::package::{self, At, Changes, Manifest, is_valid_id, is_valid_version, yaml};
 use crate::protocol::grpc::Config;
 
@@ -152,18 +154,7 @@ impl Store {
 
     /// Reads a plugin's configuration. Only a file that is not there is an empty one (R12).
     pub fn config(&self, plugin: &Manifest) -> Result<Config, Error> {
-        let path = self.config_path(plugin.id());
-        let text = match yaml::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
-                return Ok(Config::default());
-            }
-            read => read.at(&path)?,
-        };
-        // The parser's own words may quote a secret (R15).
-        yaml::mapping(&text).map(Config).map_err(|error| {
-            let line = error.location().map_or(1, |location| location.line());
-            Error::file(path, format!("line {line}: not valid YAML of the form `key: value`"))
-        })
+        read_private(&self.config_path(plugin.id()), yaml::mapping).map(Config)
     }
 
     /// Applies `changes` to the configuration as it is now, if the result fits the schema.
@@ -179,6 +170,43 @@ impl Store {
         }
         manifest.schema().check(&config)?;
         writer.write(&self.config_path(id), &config, |text| yaml::mapping(text).map(drop))
+    }
+
+    /// A plugin's state and secrets.
+    pub fn storage(&self, plugin: &Manifest) -> Storage {
+        Storage::in_file(self.root.join(plugin.id()).join(".storage.db"))
+    }
+
+    /// The variables that the operator has given a plugin.
+    pub fn variables(&self, plugin: &Manifest) -> Result<Variables, Error> {
+        let (path, mut variables) = (self.variables_path(plugin), Variables::default());
+        let stored: Option<BTreeMap<String, String>> = read_private(&path, yaml::typed)?;
+        for (name, value) in stored.unwrap_or_default() {
+            variables.set(&name, &value).map_err(|error| match error {
+                Error::Invalid(cause) => Error::file(&path, cause),
+                other => other,
+            })?;
+        }
+        Ok(variables)
+    }
+
+    /// Applies `edit` to the variables as they are now. If it fails, nothing is saved.
+    pub fn edit_variables(
+        &self,
+        id: &str,
+        edit: impl FnOnce(&mut Variables) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let writer = self.lock()?;
+        let manifest = self.get(id)?.manifest;
+        let mut variables = self.variables(&manifest)?;
+        edit(&mut variables)?;
+        let mapping = variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
+        writer
+            .write(&self.variables_path(&manifest), &mapping, |text| yaml::mapping(text).map(drop))
+    }
+
+    fn variables_path(&self, plugin: &Manifest) -> PathBuf {
+        self.root.join(plugin.id()).join(".env.yml")
     }
 
     fn record_path(&self, id: &str) -> PathBuf {
@@ -257,6 +285,24 @@ impl Drop for Writer {
         // Closing would not do while a child that another thread is starting shares the descriptor.
         let _ = self.root.unlock();
     }
+}
+
+/// Parses a file that may hold secrets. One that is not there gives the default.
+fn read_private<T: Default>(
+    path: &Path,
+    parse: impl FnOnce(&[u8]) -> Result<T, serde_saphyr::Error>,
+) -> Result<T, Error> {
+    let text = match yaml::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => {
+            return Ok(T::default());
+        }
+        read => read.at(path)?,
+    };
+    // The parser's own words may quote a secret (R15).
+    parse(&text).map_err(|error| {
+        let line = error.location().map_or(1, |location| location.line());
+        Error::file(path, format!("line {line}: not valid YAML of the form `key: value`"))
+    })
 }
 
 /// What a record holds that did not come from its manifest, such as old markers (R14).

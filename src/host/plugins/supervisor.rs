@@ -12,44 +12,17 @@ use tokio::time::{Instant, sleep};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Activity, Catalog, Endpoint, Error, Installed, Instance, OutputSink, PluginHost, Store,
-    is_secret,
+    Activity, Context, Endpoint, Error, EventBus, EventQueue, Installed, Instance, PluginHost,
+    PluginResources, Variables, Wiring, is_secret, kandev_limits, with_capability_checks,
 };
-use crate::invocation::{Caller, Dependencies, Late};
+use crate::invocation::Caller;
 use crate::process::{MASK, make_room_for_children, mask};
 use crate::protocol::go_plugin::GrpcService;
-use crate::protocol::grpc::{Host, HostService};
+use crate::protocol::grpc::HostService;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 /// The longest wait between restarts. A plugin that has run for this long starts afresh.
 const LAST_BACKOFF: Duration = Duration::from_secs(30);
-
-/// What every plugin's host is made from.
-pub struct Wiring {
-    /// The installed plugins.
-    pub store: Store,
-    /// The core's ports, which may be wired after plugins have started (R7).
-    pub dependencies: Late<Dependencies>,
-    /// Answers `ListAgentProfiles`.
-    pub catalog: Arc<dyn Catalog>,
-    /// Takes what plugins print.
-    pub output: OutputSink,
-    /// Stands in for the host's service, in tests of the audit.
-    pub service: Option<ServiceHook>,
-}
-
-/// Makes the service that one plugin is served.
-pub type ServiceHook = Arc<dyn Fn(Context) -> GrpcService + Send + Sync>;
-
-/// What a [`ServiceHook`] can build on.
-pub struct Context {
-    /// The plugin.
-    pub caller: Caller,
-    /// The core's ports.
-    pub dependencies: Late<Dependencies>,
-    /// The host that it would have been served.
-    pub host: Arc<dyn Host>,
-}
 
 /// How a plugin is doing.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -89,13 +62,14 @@ struct Slot {
 /// Runs plugins.
 pub struct Supervisor {
     wiring: Arc<Wiring>,
+    events: EventBus,
     slots: Mutex<BTreeMap<String, Arc<Slot>>>,
 }
 
 impl Supervisor {
     /// A supervisor with no plugin started.
     pub fn new(wiring: Wiring) -> Self {
-        Self { wiring: wiring.into(), slots: Mutex::default() }
+        Self { wiring: wiring.into(), events: EventBus::default(), slots: Mutex::default() }
     }
 
     /// The host of a caller that is not a plugin.
@@ -124,6 +98,7 @@ impl Supervisor {
         let plugin = match self.wiring.store.get(id) {
             Ok(plugin) if plugin.enabled => plugin,
             other => {
+                self.events.unsubscribe(id);
                 slot.status.send_replace(Status::default());
                 return match other {
                     Ok(_) | Err(Error::NotInstalled(_)) => Ok(()),
@@ -134,6 +109,12 @@ impl Supervisor {
         slot.status.send_replace(Status { phase: Phase::Starting, ..Status::default() });
         let (stop, stopped) = oneshot::channel();
         let run = Run {
+            resources: PluginResources {
+                id: id.into(),
+                storage: self.wiring.store.storage(&plugin.manifest),
+                events: self.events.clone(),
+            },
+            events: self.events.subscribe(&plugin.manifest),
             plugin,
             wiring: self.wiring.clone(),
             status: slot.status.clone(),
@@ -201,6 +182,8 @@ async fn halt(task: Option<(oneshot::Sender<()>, AbortOnDropHandle<()>)>) {
 /// One version of one plugin, from a load to the next.
 struct Run {
     plugin: Installed,
+    resources: PluginResources,
+    events: EventQueue,
     wiring: Arc<Wiring>,
     status: watch::Sender<Status>,
     activity: Activity,
@@ -223,23 +206,10 @@ impl Run {
         let (id, mut backoff) = (self.plugin.manifest.id(), FIRST_BACKOFF);
         loop {
             let since = Instant::now();
-            let cause =
-                match Instance::start(&self.plugin, self.service(), self.wiring.output.clone())
-                    .await
-                {
-                    Ok(instance) => {
-                        tracing::info!(
-                            plugin = id,
-                            version = self.plugin.manifest.version(),
-                            "started"
-                        );
-                        self.status.send_modify(|status| {
-                            status.phase = Phase::Running(instance.endpoint())
-                        });
-                        running.insert(instance).failure().await
-                    }
-                    Err(cause) => self.without_secrets(cause),
-                };
+            let cause = match self.start().await {
+                Ok(instance) => self.serve(running.insert(instance)).await,
+                Err(cause) => self.without_secrets(cause).await,
+            };
             *running = None;
             if since.elapsed() > LAST_BACKOFF {
                 backoff = FIRST_BACKOFF;
@@ -260,30 +230,56 @@ impl Run {
         }
     }
 
-    fn service(&self) -> GrpcService {
-        let manifest = &self.plugin.manifest;
-        let caller = Caller { name: manifest.id().into(), agent_invoke: manifest.agent_invoke() };
-        let host = PluginHost::new(
-            caller.clone(),
-            Some(manifest.clone().into()),
-            &self.wiring,
-            self.activity.clone(),
-        );
-        let host = Arc::new(host);
-        match &self.wiring.service {
-            Some(hook) => {
-                hook(Context { caller, dependencies: self.wiring.dependencies.clone(), host })
-            }
-            None => GrpcService::new(HostService::new(host)),
+    async fn start(&self) -> Result<Instance, String> {
+        let variables = self.variables().map_err(|error| error.to_string())?;
+        Instance::start(&self.plugin, &variables, self.service(), self.wiring.output.clone()).await
+    }
+
+    /// Delivers events until the plugin fails, and says how it did.
+    async fn serve(&self, instance: &mut Instance) -> String {
+        let (manifest, endpoint) = (&self.plugin.manifest, instance.endpoint());
+        tracing::info!(plugin = manifest.id(), version = manifest.version(), "started");
+        self.status.send_modify(|status| status.phase = Phase::Running(endpoint.clone()));
+        tokio::select! {
+            cause = instance.failure() => cause,
+            () = self.events.deliver_to(&endpoint, kandev_limits::EVENT) => unreachable!(),
         }
     }
 
-    /// A plugin may read its configuration and print it before it fails to start.
-    fn without_secrets(&self, cause: String) -> String {
+    fn variables(&self) -> Result<Variables, Error> {
+        let mut variables = self.wiring.store.variables(&self.plugin.manifest)?;
+        if let Some(more) = self.wiring.variables.get(self.plugin.manifest.id()) {
+            variables.extend(more);
+        }
+        Ok(variables)
+    }
+
+    fn service(&self) -> GrpcService {
+        let manifest = Arc::new(self.plugin.manifest.clone());
+        let caller = Caller { name: manifest.id().into(), agent_invoke: manifest.agent_invoke() };
+        let activity = self.activity.clone();
+        let host = PluginHost::new(caller.clone(), Some(manifest.clone()), &self.wiring, activity);
+        let host = Arc::new(host);
+        let mut service = self.resources.serve(HostService::new(host.clone()));
+        if let Some(hook) = &self.wiring.service {
+            let (dependencies, resources) =
+                (self.wiring.dependencies.clone(), self.resources.clone());
+            service = hook(Context { caller, manifest, dependencies, host, resources, service });
+        }
+        with_capability_checks(&self.plugin.manifest, service)
+    }
+
+    /// A plugin may print its configuration, variables or secrets before it fails to start.
+    async fn without_secrets(&self, cause: String) -> String {
         let manifest = &self.plugin.manifest;
-        let config = self.wiring.store.config(manifest).unwrap_or_default();
-        let secrets = config.iter().filter(|(name, _)| is_secret(manifest.schema(), name));
-        secrets.fold(cause, |cause, (_, secret)| without(secret, cause))
+        let mut config = self.wiring.store.config(manifest).unwrap_or_default();
+        config.retain(|name, _| is_secret(manifest.schema(), name));
+        let mut secrets = Vec::from_iter(config.0.into_values());
+        secrets.extend(self.variables().unwrap_or_default().iter().map(|(_, value)| value.into()));
+        if manifest.capabilities().contains("secrets") {
+            secrets.push(self.resources.storage.secret_values().await.unwrap_or_default().into());
+        }
+        without(&secrets.into(), cause)
     }
 }
 

@@ -1,13 +1,18 @@
 //! What a host delivers to a plugin: a webhook, an action or an event.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::time::{Duration, SystemTime};
 
-use super::Error;
+use http::{HeaderName, HeaderValue};
+use prost_types::Struct;
+use prost_types::value::Kind;
+
+use super::{Error, kandev_limits};
 use crate::package::Manifest;
-use crate::protocol::go_plugin::Channel;
-use crate::protocol::grpc::pb::plugin_client::PluginClient;
-use crate::protocol::grpc::pb::{Event, PluginActionRequest, WebhookRequest, WebhookResponse};
-use crate::protocol::grpc::{MAX_MESSAGE_BYTES, Unary, to_struct, unary};
+use crate::protocol::grpc::pb::{
+    Event, PluginActionRequest, VerifiedActionContext, WebhookRequest,
+};
+use crate::protocol::grpc::to_struct;
 
 /// Something for a plugin to handle. It is a protobuf `oneof`, so that it can travel to a host.
 #[derive(Clone, PartialEq, prost::Oneof)]
@@ -26,21 +31,13 @@ pub enum Trigger {
 impl Trigger {
     /// A POST to a webhook.
     pub fn webhook(key: &str, body: Vec<u8>) -> Self {
-        let (webhook_key, method) = (key.into(), "POST".into());
-        Self::Webhook(WebhookRequest {
-            webhook_key,
-            method,
-            body: body.into(),
-            ..Default::default()
-        })
+        let (webhook_key, method, body) = (key.into(), "POST".into(), body.into());
+        Self::Webhook(WebhookRequest { webhook_key, method, body, ..Default::default() })
     }
 
     /// An action of the operator's.
     pub fn action(key: &str, body: Vec<u8>) -> Self {
-        let context = crate::protocol::grpc::pb::VerifiedActionContext {
-            actor_id: "operator".into(),
-            ..Default::default()
-        };
+        let context = VerifiedActionContext { actor_id: "operator".into(), ..Default::default() };
         let action_key = key.into();
         Self::Action(PluginActionRequest { action_key, context: Some(context), body: body.into() })
     }
@@ -49,14 +46,64 @@ impl Trigger {
     pub fn event(event_type: &str, body: &[u8]) -> serde_json::Result<Self> {
         let payload =
             if body.is_empty() { Default::default() } else { serde_json::from_slice(body)? };
-        Ok(Self::Event(Event {
-            event_id: format!("{:032x}", fastrand::u128(..)),
-            event_type: event_type.into(),
-            occurred_at: humantime::format_rfc3339_seconds(std::time::SystemTime::now())
-                .to_string(),
-            workspace_id: String::new(),
-            payload: Some(to_struct(payload)),
-        }))
+        Ok(Self::Event(new_event(event_type.into(), Some(to_struct(payload)))))
+    }
+
+    /// Sets a webhook's method. Hosts relay only GET and POST.
+    pub fn with_method(mut self, method: &str) -> Result<Self, Error> {
+        let method = method.to_ascii_uppercase();
+        if !matches!(&*method, "GET" | "POST") {
+            let fault = format!("a webhook's method is GET or POST, not {method:?}");
+            return Err(Error::InvalidTrigger(fault));
+        }
+        self.webhook_request("a method")?.method = method;
+        Ok(self)
+    }
+
+    /// Sets a webhook's query, which is already percent-encoded. A leading `?` is dropped.
+    pub fn with_query(mut self, query: &str) -> Result<Self, Error> {
+        self.webhook_request("a query")?.query = query.strip_prefix('?').unwrap_or(query).into();
+        Ok(self)
+    }
+
+    /// Adds a header to a webhook. Values under one name are joined with commas.
+    pub fn with_header(mut self, name: &str, value: &str) -> Result<Self, Error> {
+        let parsed =
+            HeaderName::try_from(name).ok().filter(|_| HeaderValue::try_from(value).is_ok());
+        let invalid = || Error::InvalidTrigger(format!("the header {name:?} is not valid HTTP"));
+        add_header(
+            &mut self.webhook_request("headers")?.headers,
+            &parsed.ok_or_else(invalid)?,
+            value,
+        );
+        Ok(self)
+    }
+
+    /// Sets the workspace in an action's context, or in an event and its payload.
+    pub fn with_workspace(mut self, id: &str) -> Result<Self, Error> {
+        if let Self::Event(event) = &mut self {
+            event.workspace_id = id.into();
+        }
+        self.with_id("workspace_id", id, |context| &mut context.workspace_id)
+    }
+
+    /// Sets the task in an action's context, or in an event's payload.
+    pub fn with_task(self, id: &str) -> Result<Self, Error> {
+        self.with_id("task_id", id, |context| &mut context.task_id)
+    }
+
+    /// Sets the repository in an action's context, or in an event's payload.
+    pub fn with_repository(self, id: &str) -> Result<Self, Error> {
+        self.with_id("repository_id", id, |context| &mut context.repository_id)
+    }
+
+    /// How long Kandev waits for the plugin's reply.
+    pub fn kandev_time_limit(&self) -> Duration {
+        match self {
+            Self::Webhook(_) => kandev_limits::WEBHOOK,
+            Self::Action(_) => kandev_limits::ACTION,
+            Self::Event(_) => kandev_limits::EVENT,
+        }
     }
 
     /// Checks that `manifest` declares it, and that its body is within the declared limit.
@@ -65,50 +112,60 @@ impl Trigger {
             Self::Webhook(hook) => {
                 (&hook.body, manifest.webhook(&hook.webhook_key)?.max_body_bytes)
             }
-            Self::Action(action) => (&action.body, manifest.action_limit(&action.action_key)?),
-            Self::Event(event) => return Ok(manifest.subscribes_to(&event.event_type)?),
+            Self::Action(action) => {
+                (&action.body, manifest.action(&action.action_key)?.max_body_bytes)
+            }
+            Self::Event(event) => return Ok(manifest.check_subscription(&event.event_type)?),
         };
         if body.len() > limit { Err(Error::TooLarge(limit)) } else { Ok(()) }
     }
-}
 
-/// Where a running plugin takes deliveries.
-#[derive(Clone)]
-pub struct Endpoint {
-    manifest: Arc<Manifest>,
-    client: PluginClient<Unary>,
-}
-
-impl Endpoint {
-    pub(super) fn new(manifest: Arc<Manifest>, channel: Channel) -> Self {
-        let client = PluginClient::new(unary(channel)).max_decoding_message_size(MAX_MESSAGE_BYTES);
-        Self { manifest, client }
-    }
-
-    /// The manifest of the version that is running.
-    pub fn manifest(&self) -> &Manifest {
-        &self.manifest
-    }
-
-    /// Delivers `trigger` once. Every kind of reply takes the form of a webhook's.
-    pub async fn deliver(&self, trigger: Trigger) -> Result<WebhookResponse, Error> {
-        trigger.check(&self.manifest)?;
-        let mut client = self.client.clone();
-        let reply = match trigger {
-            Trigger::Webhook(hook) => client.handle_webhook(hook).await.map(|r| r.into_inner()),
-            Trigger::Action(action) => client.handle_action(action).await.map(|reply| {
-                let reply = reply.into_inner();
-                WebhookResponse { status: reply.status, headers: reply.headers, body: reply.body }
-            }),
-            Trigger::Event(event) => client.deliver_event(event).await.map(|_| Default::default()),
-        };
-        let mut reply = reply.map_err(|status| Error::Failed {
-            code: status.code(),
-            message: status.message().into(),
-        })?;
-        if reply.status == 0 {
-            reply.status = 200;
+    fn webhook_request(&mut self, detail: &str) -> Result<&mut WebhookRequest, Error> {
+        match self {
+            Self::Webhook(request) => Ok(request),
+            _ => Err(Error::InvalidTrigger(format!("only a webhook has {detail}"))),
         }
-        Ok(reply)
     }
+
+    fn with_id(
+        mut self,
+        name: &str,
+        id: &str,
+        field: fn(&mut VerifiedActionContext) -> &mut String,
+    ) -> Result<Self, Error> {
+        match &mut self {
+            Self::Action(action) => *field(action.context.get_or_insert_default()) = id.into(),
+            Self::Event(event) => {
+                event.payload.get_or_insert_default().fields.insert(name.into(), id.into());
+            }
+            Self::Webhook(_) => {
+                let fault = format!("only an action or an event has a {name}");
+                return Err(Error::InvalidTrigger(fault));
+            }
+        }
+        Ok(self)
+    }
+}
+
+/// An event of this moment. As in Kandev, its workspace is the payload's `workspace_id`.
+pub fn new_event(event_type: String, payload: Option<Struct>) -> Event {
+    let named = payload.as_ref().and_then(|payload| payload.fields.get("workspace_id"));
+    Event {
+        event_id: format!("{:032x}", fastrand::u128(..)),
+        event_type,
+        occurred_at: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+        workspace_id: match named.and_then(|value| value.kind.as_ref()) {
+            Some(Kind::StringValue(id)) => id.clone(),
+            _ => String::new(),
+        },
+        payload,
+    }
+}
+
+/// Adds a header as Go spells its name, since Go plugins look up `Content-Type` in a plain map.
+pub fn add_header(headers: &mut HashMap<String, String>, name: &HeaderName, value: &str) {
+    let words = name.as_str().split_inclusive('-');
+    let name = words.map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+    let joined = |earlier: &mut String| *earlier = format!("{earlier}, {value}");
+    headers.entry(name).and_modify(joined).or_insert_with(|| value.into());
 }

@@ -30,6 +30,7 @@ impl From<plugins::Error> for Refusal {
                 StatusCode::NOT_FOUND
             }
             plugins::Error::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            plugins::Error::InvalidStatus(_) => StatusCode::BAD_GATEWAY,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self(status, error.to_string())

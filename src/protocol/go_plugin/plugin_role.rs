@@ -13,6 +13,7 @@ use rustls::pki_types::pem::PemObject;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::{Notify, SetOnce};
 use tonic::body::Body;
+use tonic::codegen::BoxStream;
 use tonic::{Response, Status, Streaming};
 use tonic_health::ServingStatus;
 use tower::ServiceExt;
@@ -109,12 +110,10 @@ struct Session {
 
 #[tonic::async_trait]
 impl GrpcBroker for Session {
-    type StartStreamStream = tokio_stream::Pending<Result<ConnInfo, Status>>;
-
     async fn start_stream(
         &self,
         request: tonic::Request<Streaming<ConnInfo>>,
-    ) -> Result<Response<Self::StartStreamStream>, Status> {
+    ) -> Result<Response<BoxStream<ConnInfo>>, Status> {
         let (host_socket, over) = (self.host_socket.clone(), self.over.clone());
         let mut announcements = request.into_inner();
         tokio::spawn(async move {
@@ -126,7 +125,7 @@ impl GrpcBroker for Session {
             // A host keeps this stream open for as long as it lives.
             over.notify_one();
         });
-        Ok(Response::new(tokio_stream::pending()))
+        Ok(Response::new(Box::pin(tokio_stream::pending())))
     }
 }
 

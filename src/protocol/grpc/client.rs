@@ -3,15 +3,19 @@
 use async_trait::async_trait;
 use http::{Request, Response};
 use tonic::body::Body;
+use tonic::client::Grpc;
+use tonic::codec::Codec;
+use tonic_prost::ProstCodec;
 use tower::{BoxError, Service};
 
-use super::pb::{self, host_client};
-use super::{Config, Host, MAX_MESSAGE_BYTES, Unary, deadline, from_struct, unary};
-use crate::invocation::{Error, Selection, UtilityAgentOptions};
+use super::codec::BytesCodec;
+use super::pb::{self, HOST_PATH};
+use super::{Host, MAX_MESSAGE_BYTES, Unary, deadline, unary};
+use crate::invocation::{Error, Reason, Selection, UtilityAgentOptions};
 
 /// A host at the far end of a gRPC connection.
 #[derive(Clone)]
-pub struct HostClient(host_client::HostClient<Unary>);
+pub struct HostClient(Grpc<Unary>);
 
 impl HostClient {
     /// Speaks to the host behind any HTTP/2 service.
@@ -21,8 +25,19 @@ impl HostClient {
         S::Error: Into<BoxError>,
         S::Future: Send,
     {
-        let client = host_client::HostClient::new(unary(connection));
-        Self(client.max_decoding_message_size(MAX_MESSAGE_BYTES))
+        Self(Grpc::new(unary(connection)).max_decoding_message_size(MAX_MESSAGE_BYTES))
+    }
+
+    async fn send<C>(&self, method: &str, request: C::Encode) -> Result<C::Decode, Error>
+    where
+        C: Codec<Encode: Sync, Decode: Sync> + Default,
+    {
+        let invalid =
+            |_| Error::new(Reason::InvalidRequest, format!("no method is named {method:?}"));
+        let path = format!("{HOST_PATH}{method}").try_into().map_err(invalid)?;
+        let mut client = self.0.clone();
+        client.ready().await?;
+        Ok(client.unary(deadline::request(request), path, C::default()).await?.into_inner())
     }
 }
 
@@ -38,25 +53,15 @@ impl Host for HostClient {
             Selection::Default => String::new(),
             Selection::Override(id) => id.as_str().to_owned(),
         };
-        let prompt = prompt.to_owned();
         let request =
-            deadline::request(pb::InvokeUtilityAgentWithOptionsRequest { prompt, profile_id });
+            pb::InvokeUtilityAgentWithOptionsRequest { prompt: prompt.into(), profile_id };
         // .10, R3: always this method. An old host refuses it, and that ends the call.
-        let reply = self.0.clone().invoke_utility_agent_with_options(request).await?;
-        Ok(reply.into_inner().text)
+        let reply: pb::InvokeUtilityAgentResponse =
+            self.send::<ProstCodec<_, _>>("InvokeUtilityAgentWithOptions", request).await?;
+        Ok(reply.text)
     }
 
-    async fn get_config(&self) -> Result<Config, Error> {
-        let request = deadline::request(pb::GetConfigRequest {});
-        let reply = self.0.clone().get_config(request).await?;
-        from_struct(reply.into_inner().config.unwrap_or_default()).map(Config)
-    }
-
-    async fn list_agent_profiles(
-        &self,
-        page: pb::Page,
-    ) -> Result<pb::ListAgentProfilesResponse, Error> {
-        let request = deadline::request(pb::ListAgentProfilesRequest { page: Some(page) });
-        Ok(self.0.clone().list_agent_profiles(request).await?.into_inner())
+    async fn call_encoded(&self, method: &str, request: Vec<u8>) -> Result<Vec<u8>, Error> {
+        Ok(self.send::<BytesCodec>(method, request.into()).await?.into())
     }
 }

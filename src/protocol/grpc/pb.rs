@@ -5,9 +5,17 @@ use std::fmt;
 
 tonic::include_proto!("kandev.plugin.v1");
 
+/// Every Host method's path starts with this.
+pub(super) const HOST_PATH: &str = "/kandev.plugin.v1.Host/";
+
+/// The name of the Host method that a request's path is for.
+pub fn host_method(path: &str) -> Option<&str> {
+    path.strip_prefix(HOST_PATH)
+}
+
 /// A `Debug` that shows only the fields named, so that no prompt or secret reaches a log (R15).
 macro_rules! debug_only {
-    ($($message:ident { $($field:ident),* })*) => {$(
+    ($message:ident { $($field:ident),* }) => {
         impl fmt::Debug for $message {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 f.debug_struct(stringify!($message))
@@ -15,20 +23,10 @@ macro_rules! debug_only {
                     .finish_non_exhaustive()
             }
         }
-    )*};
+    };
 }
 
-debug_only! {
-    InvokeUtilityAgentRequest {}
-    InvokeUtilityAgentWithOptionsRequest { profile_id }
-    InvokeUtilityAgentResponse {}
-    GetConfigResponse {}
-    WebhookRequest { webhook_key, method }
-    WebhookResponse { status }
-    PluginActionRequest { action_key }
-    PluginActionResponse { status }
-    Event { event_id, event_type }
-}
+include!(concat!(env!("OUT_DIR"), "/debug.rs"));
 
 impl WebhookResponse {
     /// A plain-text reply.

@@ -65,6 +65,7 @@ impl Stored {
             catalog: Arc::new(self.home.settings().unwrap()),
             output: Arc::new(|_| ()),
             service: None,
+            variables: Default::default(),
         };
         let host =
             PluginHost::new(caller.clone(), Some(manifest.into()), &parts, Activity::default());
