@@ -25,7 +25,7 @@ const GAP: Duration = Duration::from_millis(25);
 const COMMANDS: [&str; 23] = [
     "--help",
     "audit list",
-    "profile add extra -- agent",
+    "profile add extra -- true",
     "profile disable extra",
     "profile enable extra",
     "profile remove extra",
@@ -50,42 +50,42 @@ const COMMANDS: [&str; 23] = [
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Outcome<()> {
-    let mut scenes = Vec::new();
+    let mut setups = Vec::new();
     for (profiles, plugins) in SIZES {
-        scenes.push(Scene::new(profiles, plugins).await?);
+        setups.push(Setup::new(profiles, plugins).await?);
     }
     println!(
         "| Median | 2 profiles, 2 plugins | 10,000 profiles, 100 plugins |\n| --- | --- | --- |"
     );
 
     let large = "x".repeat(1 << 20);
-    let library = async |scene: &Scene, prompt: &str, profile: &str| {
+    let library = async |setup: &Setup, prompt: &str, profile: &str| {
         let options = [UtilityAgentOptions::profile(profile)];
-        scene.host.caller("bench").invoke_utility_agent(prompt, &options).await.is_ok()
+        setup.host.caller("bench").invoke_utility_agent(prompt, &options).await.is_ok()
     };
-    let sdk = async |scene: &Scene, plugin: &str, body: &str| {
-        scene.host.deliver(plugin, Trigger::webhook("summarize", body.into()), None).await.is_ok()
+    let sdk = async |setup: &Setup, plugin: &str, body: &str| {
+        setup.host.deliver(plugin, Trigger::webhook("summarize", body.into()), None).await.is_ok()
     };
-    row("Library: a call", &scenes, true, async |scene| library(scene, "hello", "").await).await;
-    row("Library: 1 MiB", &scenes, true, async |scene| library(scene, &large, "").await).await;
-    row("Library: refused", &scenes, false, async |scene| library(scene, "hello", "none").await)
+    row("Library: a call", &setups, true, async |setup| library(setup, "hello", "").await).await;
+    row("Library: 1 MiB", &setups, true, async |setup| library(setup, &large, "").await).await;
+    row("Library: refused", &setups, false, async |setup| library(setup, "hello", "none").await)
         .await;
-    row("SDK: webhook, GetConfig, call", &scenes, true, async |scene| {
-        sdk(scene, "n0", "hello").await
+    row("SDK: webhook, GetConfig, call", &setups, true, async |setup| {
+        sdk(setup, "n0", "hello").await
     })
     .await;
-    row("SDK: the same, 1 MiB", &scenes, true, async |scene| sdk(scene, "n0", &large).await).await;
-    row("SDK: the same, refused", &scenes, false, async |scene| sdk(scene, "n1", "hello").await)
+    row("SDK: the same, 1 MiB", &setups, true, async |setup| sdk(setup, "n0", &large).await).await;
+    row("SDK: the same, refused", &setups, false, async |setup| sdk(setup, "n1", "hello").await)
         .await;
-    for scene in &scenes {
-        scene.host.shutdown().await;
+    for setup in &setups {
+        setup.host.shutdown().await;
     }
 
-    let mut times = vec![vec![Vec::new(); scenes.len()]; COMMANDS.len()];
+    let mut times = vec![vec![Vec::new(); setups.len()]; COMMANDS.len()];
     for _ in 0..5 {
         for (line, times) in COMMANDS.iter().zip(&mut times) {
-            for (scene, times) in scenes.iter().zip(times) {
-                times.push(scene.run(line)?);
+            for (setup, times) in setups.iter().zip(times) {
+                times.push(setup.run(line)?);
             }
         }
     }
@@ -95,13 +95,13 @@ async fn main() -> Outcome<()> {
     Ok(())
 }
 
-/// Times `call` on each scene in turn. It says whether it was answered.
-async fn row(name: &str, scenes: &[Scene], answered: bool, call: impl AsyncFn(&Scene) -> bool) {
-    let mut times = vec![Vec::new(); scenes.len()];
+/// Times `call` on each setup in turn. It says whether it was answered.
+async fn row(name: &str, setups: &[Setup], answered: bool, call: impl AsyncFn(&Setup) -> bool) {
+    let mut times = vec![Vec::new(); setups.len()];
     for _ in 0..if answered { 41 } else { 2001 } {
-        for (scene, times) in scenes.iter().zip(&mut times) {
+        for (setup, times) in setups.iter().zip(&mut times) {
             let start = Instant::now();
-            assert_eq!(call(scene).await, answered, "{name}");
+            assert_eq!(call(setup).await, answered, "{name}");
             times.push(start.elapsed());
             if answered {
                 tokio::time::sleep(GAP).await;
@@ -121,30 +121,30 @@ fn print_row(name: &str, times: Vec<Vec<Duration>>) {
 }
 
 /// A home whose plugins are running under a host in this process.
-struct Scene {
+struct Setup {
     folder: TempDir,
     host: LocalHost,
 }
 
-impl Scene {
+impl Setup {
     async fn new(profiles: usize, plugins: usize) -> Outcome<Self> {
         let folder = tempfile::tempdir()?;
         let home = Home::open(folder.path().join("home"))?;
-        let scene = Self { host: LocalHost::open(&home, Options::default())?, folder };
+        let setup = Self { host: LocalHost::open(&home, Options::default())?, folder };
 
         let agent =
             Agent { command: vec![HOST.into(), "scripted-agent".into()], ..Agent::default() };
         for id in (0..profiles).filter_map(|n| ProfileId::new(format!("p{n}"))) {
-            scene.host.settings().add_profile(&Profile::new(id, agent.clone()))?;
+            setup.host.settings().add_profile(&Profile::new(id, agent.clone()))?;
         }
         for n in 0..plugins {
-            home.plugins()?.install(&scene.plugin_folder(&format!("n{n}"))?)?;
+            home.plugins()?.install(&setup.plugin_folder(&format!("n{n}"))?)?;
         }
-        scene.plugin_folder("tiny")?;
-        scene.run("default set p0")?;
-        scene.run("plugin config n1 set agent_profile=none")?;
-        scene.host.start_plugins().await?;
-        Ok(scene)
+        setup.plugin_folder("tiny")?;
+        setup.run("default set p0")?;
+        setup.run("plugin config n1 set agent_profile=none")?;
+        setup.host.start_plugins().await?;
+        Ok(setup)
     }
 
     /// The example plugin under another ID, behind a script.

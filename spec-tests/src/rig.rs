@@ -10,7 +10,7 @@ use utility_host::protocol::go_plugin::GrpcService;
 use utility_host::protocol::grpc::Host;
 use utility_host::spec::{Cause, Expected, Outcome, Situation, Transport};
 
-use crate::gallery::{Reply, Subject, Wiring};
+use crate::gallery::{Completion, Subject, Wiring};
 use crate::recorder::{Record, Recorder, error_for};
 use crate::rpc::{self, Connection, LooseRequest, OLD_RPC};
 
@@ -46,7 +46,7 @@ impl Rig {
     }
 
     /// Makes the call that `situation` describes, whatever the state of the ports.
-    pub async fn call(&self, situation: &Situation) -> Reply {
+    pub async fn call(&self, situation: &Situation) -> Completion {
         let Situation { transport, prompt, options, .. } = situation;
         let host = match transport {
             Transport::InProcess => self.host.clone(),
@@ -84,7 +84,7 @@ fn tapped(service: GrpcService, sent: &Arc<Mutex<Vec<String>>>) -> Connection {
 }
 
 /// Compares one call with the model, taking the reference's side of every open point.
-pub fn judge(expected: &Expected, reply: &Reply, record: &Record) -> TestCaseResult {
+pub fn judge(expected: &Expected, reply: &Completion, record: &Record) -> TestCaseResult {
     prop_assert_eq!(&record.calls, &expected.calls, "the port calls (left) are not the model's");
     match (&expected.outcome, reply) {
         (Outcome::Answer { .. }, Ok(text)) => {

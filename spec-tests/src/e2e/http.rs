@@ -16,10 +16,10 @@ pub struct Request {
     headers: Vec<(String, String)>,
 }
 
-/// A server's reply.
+/// A server's response.
 #[derive(Debug)]
 #[must_use = "check its status"]
-pub struct Reply {
+pub struct Response {
     /// The status code.
     pub status: u16,
     /// The status line and the headers.
@@ -45,8 +45,8 @@ impl Request {
     }
 
     /// Sends it, and waits for the reply.
-    pub fn send(self, body: impl AsRef<[u8]>) -> Reply {
-        Reply::read(self.begin(body))
+    pub fn send(self, body: impl AsRef<[u8]>) -> Response {
+        Response::read(self.begin(body))
     }
 
     /// Sends it. Dropping the connection abandons the request.
@@ -68,7 +68,7 @@ impl Request {
     }
 }
 
-impl Reply {
+impl Response {
     /// Waits for the reply to a request that was begun.
     pub fn read(mut stream: TcpStream) -> Self {
         stream.set_read_timeout(Some(PATIENCE)).unwrap();

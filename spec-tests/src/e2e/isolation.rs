@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-/// Names the network namespace that the test was started in.
+use super::repository;
+
+/// `.ci/loopback-only` sets this to the network namespace that it left.
 const OUTER: &str = "UTILITY_HOST_OUTER_NETWORK";
 
 /// Runs the calling test again where there is only loopback, and there runs `body`. Every process
@@ -11,13 +13,10 @@ pub fn in_loopback_namespace(body: impl FnOnce()) {
     if is_isolated() {
         return body();
     }
-    let mut rerun = Command::new("unshare");
-    rerun.args(["--map-root-user", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]);
-    // The shell stays as process 1, to reap orphans.
-    rerun.args(["sh", "-c", r#"PATH=$PATH:/usr/sbin:/sbin ip link set lo up && "$@"; exit"#, "sh"]);
+    let mut rerun = Command::new(repository(".ci/loopback-only"));
     rerun.arg(std::env::current_exe().unwrap()).arg(std::thread::current().name().unwrap());
-    rerun.args(["--exact", "--include-ignored", "--color=never"]).env(OUTER, network());
-    let output = rerun.output().expect("this test needs `unshare`");
+    rerun.args(["--exact", "--include-ignored", "--color=never"]);
+    let output = rerun.output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success() && report.contains("ok. 1 passed"), "{report}");
 }

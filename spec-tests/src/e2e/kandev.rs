@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::isolation::is_isolated;
-use super::{Reply, Request, Running, Scratch, eventually, tool, wait_until};
+use super::{Request, Response, Running, Scratch, eventually, tool, wait_until};
 
 /// Always free, in a network namespace of the test's own.
 const ADDRESS: SocketAddr = SocketAddr::V4(SocketAddrV4::new(Ipv4Addr::LOCALHOST, 18090));
@@ -54,7 +54,7 @@ impl Kandev {
     }
 
     /// A request with a JSON body, as its own pages make them.
-    pub fn api(&self, method: &str, path: &str, body: &Value) -> Reply {
+    pub fn api(&self, method: &str, path: &str, body: &Value) -> Response {
         Request::new(ADDRESS, method, path)
             .header("Content-Type", "application/json")
             .header("X-Kandev-Interim-Settings-Interlock", &self.interlock)

@@ -1,11 +1,12 @@
 //! Drives the real executables, as an operator would. Everything here panics when it cannot do its
-//! job, and finding processes needs Linux's `/proc`.
+//! job.
 
 mod gate;
 mod http;
 mod isolation;
 mod kandev;
 mod process;
+mod process_table;
 mod real_agent;
 mod scratch;
 mod serve;
@@ -14,10 +15,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use gate::{Gate, Held};
-pub use http::{Reply, Request};
+pub use http::{Request, Response};
 pub use isolation::in_loopback_namespace;
 pub use kandev::Kandev;
-pub use process::{Finished, Running, Signal, is_alive, signal};
+pub use process::{Finished, Running, Signal, signal};
+pub use process_table::is_alive;
 pub use real_agent::RealAgent;
 pub use scratch::Scratch;
 pub use serve::Serving;

@@ -8,7 +8,8 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Finished, Record, Running, is_alive, repository, tool, wait_until};
+use super::process_table::{Process, live_processes};
+use super::{Finished, Record, Running, repository, tool, wait_until};
 
 /// A folder with `home/`, `tmp/` and `bin/utility-host`. Commands run in it and inherit no
 /// variable.
@@ -142,17 +143,10 @@ impl Scratch {
     /// The live processes that were started from here, each with its command line.
     pub fn processes(&self) -> Vec<(u32, String)> {
         let marks = [self.path("tmp"), self.agents_folder()].map(|it| it.display().to_string());
-        let pids = fs::read_dir("/proc").unwrap().flatten();
-        let pids = pids.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-        let ours = |pid: u32| {
-            let [command, environment] = ["cmdline", "environ"].map(|file| {
-                let bytes = fs::read(format!("/proc/{pid}/{file}")).unwrap_or_default();
-                String::from_utf8_lossy(&bytes).replace('\0', " ")
-            });
-            let marked = marks.iter().any(|it| command.contains(it) || environment.contains(it));
-            (marked && is_alive(pid)).then_some((pid, command))
+        let is_ours = |Process { command, environment, .. }: &Process| {
+            marks.iter().any(|mark| command.contains(mark) || environment.contains(mark))
         };
-        pids.filter_map(ours).collect()
+        live_processes().into_iter().filter(is_ours).map(|it| (it.pid, it.command)).collect()
     }
 
     /// The folder under which its agents work.

@@ -22,7 +22,7 @@ use utility_host::spec::{
 
 use super::protobuf::{self, Fields, Rpc};
 use super::{Input, block_on, body, generate};
-use crate::gallery::{PREFERENCE, Reply, Subject};
+use crate::gallery::{Completion, PREFERENCE, Subject};
 use crate::recorder::{Record, Recorder};
 use crate::rig::judge;
 use crate::rpc::{NEW_RPC, OLD_RPC};
@@ -126,7 +126,7 @@ impl HostWire {
         &mut self,
         request: Request<Body>,
         stall: Option<Stall>,
-    ) -> Result<Reply, TestCaseError> {
+    ) -> Result<Completion, TestCaseError> {
         let Situation { permitted, wired, .. } = self.situation;
         let Ok(service) = self.services[usize::from(permitted)][usize::from(wired)].ready().await;
         let held = stall.map(|stall| (self.ports.hold(stall.port), stall.duration));

@@ -6,7 +6,7 @@ use utility_host::invocation::{
     Caller, Class, Dependencies, Error, Invoker, ProfileId, Reason, Selection,
 };
 
-use super::{Call, PREFERENCE, Reply, Wiring};
+use super::{CallArguments, Completion, PREFERENCE, Wiring};
 
 faults! { Core:
     forgets_the_empty_override: 1, "treats an empty profile ID as a missing profile";
@@ -54,26 +54,31 @@ impl Core {
         Self { ports_at_start: wiring.dependencies.get(), memory: Mutex::default(), wiring }
     }
 
-    async fn correct(&self, call: &Call) -> Reply {
+    async fn correct(&self, call: &CallArguments) -> Completion {
         call.to(&*self.wiring.host).await
     }
 
     /// The real core, for a caller that is permitted or not.
-    async fn invoke(&self, permitted: bool, call: &Call, chosen: impl FnOnce(&ProfileId)) -> Reply {
+    async fn invoke(
+        &self,
+        permitted: bool,
+        call: &CallArguments,
+        chosen: impl FnOnce(&ProfileId),
+    ) -> Completion {
         let caller = Caller { agent_invoke: permitted, ..self.wiring.caller.clone() };
         let invoker = Invoker::new(caller, self.wiring.dependencies.clone());
         invoker.invoke(&call.prompt, &call.options, chosen).await
     }
 
     /// The correct reply, and the profile that was chosen for it.
-    async fn traced(&self, call: &Call) -> (Reply, Option<String>) {
+    async fn traced(&self, call: &CallArguments) -> (Completion, Option<String>) {
         let mut chosen = None;
         let note = |id: &ProfileId| chosen = Some(id.as_str().to_owned());
         (self.invoke(self.wiring.caller.agent_invoke, call, note).await, chosen)
     }
 
     /// The ports, unless the correct host would refuse `call` before it reached them.
-    fn ports(&self, call: &Call) -> Result<Arc<Dependencies>, Error> {
+    fn ports(&self, call: &CallArguments) -> Result<Arc<Dependencies>, Error> {
         if !self.wiring.caller.agent_invoke {
             return Err(Error::capability_missing("agent_invoke"));
         }
@@ -87,7 +92,7 @@ impl Core {
     }
 
     /// Sends a default call to `id`, if there is one.
-    async fn redirect(&self, call: &Call, id: Option<String>) -> Reply {
+    async fn redirect(&self, call: &CallArguments, id: Option<String>) -> Completion {
         match id {
             Some(id) if call.wants_default() => self.correct(&call.on(&id)).await,
             _ => self.correct(call).await,
@@ -103,16 +108,16 @@ impl Core {
     }
 }
 
-fn failed(reply: &Reply, class: Class) -> bool {
+fn failed(reply: &Completion, class: Class) -> bool {
     reply.as_ref().is_err_and(|error| error.class() == class)
 }
 
 /// Replaces an error that has this reason.
-fn reword(reply: Reply, reason: Reason, replace: impl FnOnce(Error) -> Error) -> Reply {
+fn reword(reply: Completion, reason: Reason, replace: impl FnOnce(Error) -> Error) -> Completion {
     reply.map_err(|error| if error.reason() == reason { replace(error) } else { error })
 }
 
-async fn forgets_the_empty_override(core: Arc<Core>, call: Call) -> Reply {
+async fn forgets_the_empty_override(core: Arc<Core>, call: CallArguments) -> Completion {
     core.ports(&call)?;
     if call.wants_default() && !call.options.is_empty() {
         return Err(Error::new(Reason::ProfileNotFound, "agent profile \"\" not found"));
@@ -120,57 +125,57 @@ async fn forgets_the_empty_override(core: Arc<Core>, call: Call) -> Reply {
     core.correct(&call).await
 }
 
-async fn remembers_an_override(core: Arc<Core>, call: Call) -> Reply {
+async fn remembers_an_override(core: Arc<Core>, call: CallArguments) -> Completion {
     call.profile().inspect(|id| core.remember(*id));
     core.redirect(&call, core.recall()).await
 }
 
-async fn reads_the_default_twice(core: Arc<Core>, call: Call) -> Reply {
+async fn reads_the_default_twice(core: Arc<Core>, call: CallArguments) -> Completion {
     if call.wants_default() {
         core.ports(&call)?.default.default_profile().await?.ok_or_else(Error::no_default)?;
     }
     core.correct(&call).await
 }
 
-async fn captures_dependencies(core: Arc<Core>, call: Call) -> Reply {
+async fn captures_dependencies(core: Arc<Core>, call: CallArguments) -> Completion {
     let frozen = utility_host::invocation::Late::default();
     core.ports_at_start.as_deref().inspect(|ports| frozen.set((*ports).clone()));
     let invoker = Invoker::new(core.wiring.caller.clone(), frozen);
     invoker.invoke(&call.prompt, &call.options, |_| ()).await
 }
 
-async fn always_uses_the_default(core: Arc<Core>, call: Call) -> Reply {
+async fn always_uses_the_default(core: Arc<Core>, call: CallArguments) -> Completion {
     core.ports(&call)?;
     core.correct(&call.on("")).await
 }
 
-async fn echoes_the_override(core: Arc<Core>, call: Call) -> Reply {
+async fn echoes_the_override(core: Arc<Core>, call: CallArguments) -> Completion {
     let Some(asked) = call.profile() else { return core.correct(&call).await };
     let (reply, ran) = core.traced(&call.on("")).await;
     Ok(reply?.replace(&ran.unwrap_or_default(), asked))
 }
 
-async fn last_option_wins(core: Arc<Core>, call: Call) -> Reply {
+async fn last_option_wins(core: Arc<Core>, call: CallArguments) -> Completion {
     core.correct(&call.with_last_option()).await
 }
 
-async fn lowers_the_id(core: Arc<Core>, mut call: Call) -> Reply {
+async fn lowers_the_id(core: Arc<Core>, mut call: CallArguments) -> Completion {
     call.options.iter_mut().for_each(|options| options.profile_id.make_ascii_lowercase());
     core.correct(&call).await
 }
 
-async fn reads_the_default_on_an_override(core: Arc<Core>, call: Call) -> Reply {
+async fn reads_the_default_on_an_override(core: Arc<Core>, call: CallArguments) -> Completion {
     if call.profile().is_some() {
         core.ports(&call)?.default.default_profile().await?;
     }
     core.correct(&call).await
 }
 
-async fn routes_by_configuration(core: Arc<Core>, call: Call) -> Reply {
+async fn routes_by_configuration(core: Arc<Core>, call: CallArguments) -> Completion {
     core.redirect(&call, core.saved(PREFERENCE).await).await
 }
 
-async fn falls_back_to_configuration(core: Arc<Core>, call: Call) -> Reply {
+async fn falls_back_to_configuration(core: Arc<Core>, call: CallArguments) -> Completion {
     let reply = core.correct(&call).await;
     if call.wants_default()
         && failed(&reply, Class::Configuration)
@@ -181,7 +186,7 @@ async fn falls_back_to_configuration(core: Arc<Core>, call: Call) -> Reply {
     reply
 }
 
-async fn routes_by_any_property(core: Arc<Core>, call: Call) -> Reply {
+async fn routes_by_any_property(core: Arc<Core>, call: CallArguments) -> Completion {
     let ports = core.ports(&call)?;
     let config = core.wiring.host.get_config().await.unwrap_or_default();
     for id in config.values().filter_map(|value| ProfileId::new(value.as_str()?)) {
@@ -192,18 +197,18 @@ async fn routes_by_any_property(core: Arc<Core>, call: Call) -> Reply {
     core.correct(&call).await
 }
 
-async fn migrates_a_utility_agent_id(core: Arc<Core>, call: Call) -> Reply {
+async fn migrates_a_utility_agent_id(core: Arc<Core>, call: CallArguments) -> Completion {
     core.redirect(&call, core.saved("utility_agent").await).await
 }
 
-async fn trims_the_id(core: Arc<Core>, mut call: Call) -> Reply {
+async fn trims_the_id(core: Arc<Core>, mut call: CallArguments) -> Completion {
     for options in &mut call.options {
         options.profile_id = options.profile_id.trim().into();
     }
     core.correct(&call).await
 }
 
-async fn replaces_a_bad_override(core: Arc<Core>, call: Call) -> Reply {
+async fn replaces_a_bad_override(core: Arc<Core>, call: CallArguments) -> Completion {
     let reply = core.correct(&call).await;
     if call.profile().is_some() && failed(&reply, Class::Configuration) {
         return core.correct(&call.on("")).await;
@@ -211,14 +216,14 @@ async fn replaces_a_bad_override(core: Arc<Core>, call: Call) -> Reply {
     reply
 }
 
-async fn skips_eligibility(core: Arc<Core>, call: Call) -> Reply {
+async fn skips_eligibility(core: Arc<Core>, call: CallArguments) -> Completion {
     let Some(id) = call.profile().and_then(ProfileId::new) else {
         return core.correct(&call).await;
     };
     core.ports(&call)?.runner.run(&core.wiring.caller.name, &id, &call.prompt).await
 }
 
-async fn replaces_a_bad_default(core: Arc<Core>, call: Call) -> Reply {
+async fn replaces_a_bad_default(core: Arc<Core>, call: CallArguments) -> Completion {
     let (reply, chosen) = core.traced(&call).await;
     match (chosen, core.recall()) {
         _ if !call.wants_default() => {}
@@ -231,16 +236,16 @@ async fn replaces_a_bad_default(core: Arc<Core>, call: Call) -> Reply {
     reply
 }
 
-async fn misreports_an_unset_default(core: Arc<Core>, call: Call) -> Reply {
+async fn misreports_an_unset_default(core: Arc<Core>, call: CallArguments) -> Completion {
     let internal = |error: Error| Error::new(Reason::Other, error.message());
     reword(core.correct(&call).await, Reason::NoDefault, internal)
 }
 
-async fn skips_permission(core: Arc<Core>, call: Call) -> Reply {
+async fn skips_permission(core: Arc<Core>, call: CallArguments) -> Completion {
     core.invoke(true, &call, |_| ()).await
 }
 
-async fn checks_permission_late(core: Arc<Core>, call: Call) -> Reply {
+async fn checks_permission_late(core: Arc<Core>, call: CallArguments) -> Completion {
     if !core.wiring.caller.agent_invoke {
         let ports = core.wiring.dependencies.get().ok_or_else(Error::not_wired)?;
         let id = match Selection::from_options(&call.options)? {
@@ -252,12 +257,12 @@ async fn checks_permission_late(core: Arc<Core>, call: Call) -> Reply {
     core.correct(&call).await
 }
 
-async fn takes_a_selector_as_a_grant(core: Arc<Core>, call: Call) -> Reply {
+async fn takes_a_selector_as_a_grant(core: Arc<Core>, call: CallArguments) -> Completion {
     let permitted = core.wiring.caller.agent_invoke || core.saved(PREFERENCE).await.is_some();
     core.invoke(permitted, &call, |_| ()).await
 }
 
-async fn falls_back_after_a_failure(core: Arc<Core>, call: Call) -> Reply {
+async fn falls_back_after_a_failure(core: Arc<Core>, call: CallArguments) -> Completion {
     let reply = core.correct(&call).await;
     if call.profile().is_some() && failed(&reply, Class::Operational) {
         return core.correct(&call.on("")).await;
@@ -265,28 +270,28 @@ async fn falls_back_after_a_failure(core: Arc<Core>, call: Call) -> Reply {
     reply
 }
 
-async fn hides_a_storage_failure(core: Arc<Core>, call: Call) -> Reply {
+async fn hides_a_storage_failure(core: Arc<Core>, call: CallArguments) -> Completion {
     match core.traced(&call).await {
         (reply, None) => reword(reply, Reason::Storage, |_| Error::no_default()),
         (reply, Some(_)) => reply,
     }
 }
 
-async fn blames_configuration(core: Arc<Core>, call: Call) -> Reply {
+async fn blames_configuration(core: Arc<Core>, call: CallArguments) -> Completion {
     let blame = |error: Error| Error::new(Reason::Misconfigured, error.message());
     reword(core.correct(&call).await, Reason::Runner, blame)
 }
 
-async fn outlives_a_cancellation(core: Arc<Core>, call: Call) -> Reply {
+async fn outlives_a_cancellation(core: Arc<Core>, call: CallArguments) -> Completion {
     tokio::spawn(async move { core.correct(&call).await }).await.map_err(Error::runner)?
 }
 
-async fn quotes_the_prompt(core: Arc<Core>, call: Call) -> Reply {
+async fn quotes_the_prompt(core: Arc<Core>, call: CallArguments) -> Completion {
     let quote = |error| Error::new(Reason::Runner, format!("{error}, given {}", call.prompt));
     reword(core.correct(&call).await, Reason::Runner, quote)
 }
 
-async fn caches_the_default(core: Arc<Core>, call: Call) -> Reply {
+async fn caches_the_default(core: Arc<Core>, call: CallArguments) -> Completion {
     if let cached @ Some(_) = core.recall() {
         return core.redirect(&call, cached).await;
     }
@@ -295,7 +300,7 @@ async fn caches_the_default(core: Arc<Core>, call: Call) -> Reply {
     reply
 }
 
-async fn follows_the_default_in_flight(core: Arc<Core>, call: Call) -> Reply {
+async fn follows_the_default_in_flight(core: Arc<Core>, call: CallArguments) -> Completion {
     let (reply, chosen) = core.traced(&call).await;
     if call.wants_default() && reply.is_ok() {
         let now = core.ports(&call)?.default.default_profile().await?;
@@ -306,15 +311,15 @@ async fn follows_the_default_in_flight(core: Arc<Core>, call: Call) -> Reply {
     reply
 }
 
-async fn runs_twice(core: Arc<Core>, call: Call) -> Reply {
+async fn runs_twice(core: Arc<Core>, call: CallArguments) -> Completion {
     core.correct(&call).await?;
     core.correct(&call).await
 }
 
-async fn trims_the_prompt(core: Arc<Core>, call: Call) -> Reply {
-    core.correct(&Call { prompt: call.prompt.trim().into(), ..call }).await
+async fn trims_the_prompt(core: Arc<Core>, call: CallArguments) -> Completion {
+    core.correct(&CallArguments { prompt: call.prompt.trim().into(), ..call }).await
 }
 
-async fn trims_the_answer(core: Arc<Core>, call: Call) -> Reply {
+async fn trims_the_answer(core: Arc<Core>, call: CallArguments) -> Completion {
     Ok(core.correct(&call).await?.trim().into())
 }

@@ -38,7 +38,7 @@ mod wires;
 pub const PREFERENCE: &str = "agent_profile";
 
 /// What a utility call returns.
-pub type Reply = Result<String, Error>;
+pub type Completion = Result<String, Error>;
 
 type Flaw<Part, In, Out> = fn(Part, In) -> Pin<Box<dyn Future<Output = Out> + Send>>;
 
@@ -83,13 +83,13 @@ pub enum Subject {
     /// None is faulty.
     Reference,
     /// A host's core is, behind the real gRPC adapter.
-    Core(Flaw<Arc<cores::Core>, Call, Reply>),
+    Core(Flaw<Arc<cores::Core>, CallArguments, Completion>),
     /// A host's gRPC adapter is, in front of the real core.
     Wire(Flaw<Wiring, wires::Rpc, http::Response<tonic::body::Body>>),
     /// The SDK's client is.
-    Client(Flaw<Connection, Call, Reply>),
+    Client(Flaw<Connection, CallArguments, Completion>),
     /// The plugin is.
-    Plugin(Flaw<Arc<dyn Host>, String, Reply>),
+    Plugin(Flaw<Arc<dyn Host>, String, Completion>),
 }
 
 impl Subject {
@@ -141,12 +141,12 @@ impl Subject {
 
 /// The arguments of a utility call.
 #[derive(Clone)]
-pub struct Call {
+pub struct CallArguments {
     prompt: String,
     options: Vec<UtilityAgentOptions>,
 }
 
-impl Call {
+impl CallArguments {
     /// The override, if the call has exactly one.
     fn profile(&self) -> Option<&str> {
         let [one] = self.options.as_slice() else { return None };
@@ -167,7 +167,7 @@ impl Call {
         self
     }
 
-    async fn to(&self, host: &dyn Host) -> Reply {
+    async fn to(&self, host: &dyn Host) -> Completion {
         host.invoke_utility_agent(&self.prompt, &self.options).await
     }
 }
@@ -175,15 +175,22 @@ impl Call {
 /// A [`Host`] whose utility call has a flaw.
 struct Flawed<Part> {
     part: Part,
-    flaw: Flaw<Part, Call, Reply>,
+    flaw: Flaw<Part, CallArguments, Completion>,
     correct: Arc<dyn Host>,
 }
 
 #[async_trait]
 impl<Part: Clone + Send + Sync> Host for Flawed<Part> {
-    async fn invoke_utility_agent(&self, prompt: &str, options: &[UtilityAgentOptions]) -> Reply {
-        (self.flaw)(self.part.clone(), Call { prompt: prompt.into(), options: options.into() })
-            .await
+    async fn invoke_utility_agent(
+        &self,
+        prompt: &str,
+        options: &[UtilityAgentOptions],
+    ) -> Completion {
+        (self.flaw)(
+            self.part.clone(),
+            CallArguments { prompt: prompt.into(), options: options.into() },
+        )
+        .await
     }
 
     async fn get_config(&self) -> Result<utility_host::protocol::grpc::Config, Error> {
@@ -201,12 +208,12 @@ impl<Part: Clone + Send + Sync> Host for Flawed<Part> {
 /// A plugin that makes one utility call for each request.
 pub struct NotesPlugin {
     host: Arc<dyn Host>,
-    complete: Flaw<Arc<dyn Host>, String, Reply>,
+    complete: Flaw<Arc<dyn Host>, String, Completion>,
 }
 
 impl NotesPlugin {
     /// Handles one request.
-    pub async fn complete(&self, prompt: &str) -> Reply {
+    pub async fn complete(&self, prompt: &str) -> Completion {
         (self.complete)(self.host.clone(), prompt.into()).await
     }
 }

@@ -1,7 +1,9 @@
 //! An unmodified Go plugin under our host.
 
 use serde_json::{Value, json};
-use spec_tests::e2e::{Gate, Reply, Scratch, assert_has, eventually, is_alive, tool, wait_until};
+use spec_tests::e2e::{
+    Gate, Response, Scratch, assert_has, eventually, is_alive, tool, wait_until,
+};
 
 use crate::launch::{assert_small_environment, assert_wrong_certificates_are_refused};
 use crate::{NOTHING, with_profiles};
@@ -148,7 +150,7 @@ fn ac_07_r10_a_call_past_the_queue_is_exhausted() {
     let second = request().send(r#"{"prompt": "x"}"#).json();
     assert_has(&outcome(&second["calls"][0]), "ResourceExhausted QUEUE_FULL");
     drop(held);
-    assert_eq!(outcome(&Reply::read(first).json()["calls"][0]), "OK from a");
+    assert_eq!(outcome(&Response::read(first).json()["calls"][0]), "OK from a");
 }
 
 #[test]
@@ -166,7 +168,7 @@ fn ac_07_r10_a_burst_of_cancellations_spares_a_call_under_way() {
     let burst = r#"{"prompt": "x", "count": 2000, "in_flight": 64, "cancel_after_us": 200}"#;
     assert_eq!(count(&request().send(burst).json(), "Canceled"), 2000);
     drop(held);
-    assert_eq!(outcome(&Reply::read(slow).json()["calls"][0]), "OK from b");
+    assert_eq!(outcome(&Response::read(slow).json()["calls"][0]), "OK from b");
 }
 
 #[test]

@@ -29,7 +29,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use spec_tests::e2e::{Reply, Scratch, Serving, repository};
+use spec_tests::e2e::{Response, Scratch, Serving, repository};
 
 const NOTES: &str = env!("CARGO_BIN_EXE_notes-under-test");
 const SDK_PEER: &str = env!("CARGO_BIN_EXE_sdk-peer");
@@ -81,7 +81,7 @@ fn write_plugin(scratch: &Scratch, folder: &str, manifest: &str, script: &str) {
     scratch.script(&format!("{folder}/notes"), script);
 }
 
-fn summarize(host: &Serving) -> Reply {
+fn summarize(host: &Serving) -> Response {
     host.webhook("notes", "summarize").send("Buy milk.")
 }
 

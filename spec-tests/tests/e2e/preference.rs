@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use spec_tests::e2e::{Gate, Reply, assert_has};
+use spec_tests::e2e::{Gate, Response, assert_has};
 
 use crate::{NOTES, NOTES_CONFIG, NOTHING, assert_runs, summarize, with_notes, with_profiles};
 
@@ -104,6 +104,6 @@ fn ac_08_a_new_default_does_not_redirect_a_dispatched_call() {
     scratch.run("default set b").ok();
     assert_runs(&scratch, &host, "b");
     drop(held);
-    assert_eq!(Reply::read(request).ok(), "from a");
+    assert_eq!(Response::read(request).ok(), "from a");
     assert_eq!(scratch.ran(), NOTHING);
 }

@@ -1,7 +1,7 @@
 //! `serve`'s webhooks: who gets through, and what is passed on.
 
 use serde_json::json;
-use spec_tests::e2e::{Reply, Request, assert_has, assert_lacks};
+use spec_tests::e2e::{Request, Response, assert_has, assert_lacks};
 
 use crate::{NOTHING, assert_runs, mode_of, notes_manifest, with_notes, with_peer};
 
@@ -52,7 +52,7 @@ fn a_body_past_its_limit_is_refused_before_it_is_sent() {
     for (key, limit) in [("inspect-public", 10), ("inspect", 4 << 20), ("inspect-large", 16 << 20)]
     {
         assert_eq!(host.webhook("peer", key).send(vec![0; limit]).json()["body_bytes"], limit);
-        let refusal = Reply::read(host.webhook("peer", key).announce(limit + 1));
+        let refusal = Response::read(host.webhook("peer", key).announce(limit + 1));
         refusal.refused(413, &format!("over the limit of {limit} bytes"));
     }
 }

@@ -6,6 +6,7 @@ use std::process::{Child, Command};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 
 use rustix::fs::{Mode, OFlags};
+use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{Winsize, tcsetwinsize};
 use spec_tests::e2e::PATIENCE;
@@ -21,15 +22,17 @@ pub(crate) struct Terminal {
 
 impl Terminal {
     pub(crate) fn run(mut command: Command) -> Self {
-        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-        let keyboard = File::from(pty::openpt(flags).unwrap());
+        let keyboard = File::from(pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
+        // macOS has no flag for this in `openpt`.
+        fcntl_setfd(&keyboard, FdFlags::CLOEXEC).unwrap();
         pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
-        let size = Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 };
-        tcsetwinsize(&keyboard, size).unwrap();
 
         let name = pty::ptsname(&keyboard, []).unwrap();
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let line = || rustix::fs::open(&*name, flags, Mode::empty()).unwrap();
+        let device = rustix::fs::open(&*name, flags, Mode::empty()).unwrap();
+        let size = Winsize { ws_row: 40, ws_col: 120, ws_xpixel: 0, ws_ypixel: 0 };
+        tcsetwinsize(&device, size).unwrap();
+        let line = || device.try_clone().unwrap();
         command.stdin(line()).stdout(line()).stderr(line()).env("NO_COLOR", "1");
         let child = command.spawn().unwrap();
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use spec_tests::e2e::{Gate, Held, PATIENCE, Reply, Scratch};
+use spec_tests::e2e::{Gate, Held, PATIENCE, Response, Scratch};
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::timeout;
 use utility_host::host::{Home, LocalHost, Options};
@@ -107,7 +107,7 @@ fn ac_07_ten_thousand_cancellations_fail_no_other_call() {
     let burst = invoke(json!({
         "prompt": "p", "profile_id": "never", "count": 10_000, "in_flight": 100, "cancel_after_us": 300,
     }));
-    let burst = Reply::read(burst).json();
+    let burst = Response::read(burst).json();
     let codes =
         burst["calls"].as_array().unwrap().iter().map(|call| call["code"].as_str().unwrap());
     let (cancelled, others): (Vec<_>, Vec<_>) = codes.partition(|code| *code == "Canceled");
@@ -117,7 +117,7 @@ fn ac_07_ten_thousand_cancellations_fail_no_other_call() {
     );
 
     drop(held);
-    assert_eq!(Reply::read(unrelated).json()["calls"][0]["text"], "from held");
+    assert_eq!(Response::read(unrelated).json()["calls"][0]["text"], "from held");
     host.stop();
     scratch.assert_nothing_left();
 }

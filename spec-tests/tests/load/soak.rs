@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use spec_tests::e2e::{Reply, Scratch, Serving, eventually, wait_until};
+use spec_tests::e2e::{Response, Scratch, Serving, eventually, wait_until};
 
 use super::home_with_notes;
 
@@ -37,7 +37,7 @@ enum Ending {
 struct Call {
     number: usize,
     during: Range<Instant>,
-    reply: Option<Reply>,
+    reply: Option<Response>,
 }
 
 /// A default, and when the command that set it ran.
@@ -107,7 +107,7 @@ fn call(host: &Serving, number: usize) -> Call {
     let start = Instant::now();
     let connection = host.webhook(plugin, "summarize").begin(format!("#{number}"));
     let reply = match ending {
-        Ending::Waits => Some(Reply::read(connection)),
+        Ending::Waits => Some(Response::read(connection)),
         Ending::HangsUp => {
             // Spread over the steps of a call.
             thread::sleep(Duration::from_micros(number as u64 * 7919 % 60_000));

@@ -4,7 +4,9 @@ use std::fs;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use spec_tests::e2e::{Reply, Scratch, Serving, Signal, eventually, is_alive, signal, wait_until};
+use spec_tests::e2e::{
+    Response, Scratch, Serving, Signal, eventually, is_alive, signal, wait_until,
+};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::spawn_blocking;
 use utility_host::host::Home;
@@ -25,7 +27,7 @@ fn only_agent(scratch: &Scratch) -> u32 {
     eventually("exactly one agent", || <[u32; 1]>::try_from(agents(scratch)).ok())[0]
 }
 
-fn summarize(host: &Serving) -> Reply {
+fn summarize(host: &Serving) -> Response {
     host.webhook("notes", "summarize").send("notes")
 }
 
@@ -96,7 +98,7 @@ fn ac_05_ac_08_a_spare_does_not_stand_in_for_the_settings() {
 }
 
 /// Makes a call whose agent, a spare or not, is still starting while `change` runs.
-fn call_racing(change: impl Fn(&Scratch), check: impl Fn(Reply, Vec<String>)) {
+fn call_racing(change: impl Fn(&Scratch), check: impl Fn(Response, Vec<String>)) {
     for options in ["--spares 0", "--spares 1"] {
         let scratch = home_with_notes(&["notes"]);
         let (waiting, go) = (scratch.path("waiting"), scratch.path("go"));
@@ -119,7 +121,7 @@ fn call_racing(change: impl Fn(&Scratch), check: impl Fn(Reply, Vec<String>)) {
         });
         change(&scratch);
         scratch.write("go", "");
-        check(Reply::read(call), scratch.ran());
+        check(Response::read(call), scratch.ran());
     }
 }
 
@@ -179,7 +181,7 @@ fn ac_07_r09_a_spare_that_is_taken_as_it_starts_and_then_dies_is_replaced() {
     // Once the call has taken that spare, the host starts another for the default.
     only_agent(&scratch);
     scratch.write("go", "");
-    assert_eq!(Reply::read(call).ok(), "from a");
+    assert_eq!(Response::read(call).ok(), "from a");
     assert_eq!(scratch.ran(), ["a"]);
 }
 

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::TestCaseResult;
 use serde_json::{Value, json};
-use spec_tests::gallery::{PREFERENCE, Reply};
+use spec_tests::gallery::{Completion, PREFERENCE};
 use spec_tests::recorder::error_for;
 use spec_tests::rig::{Rig, judge};
 use utility_host::invocation::Reason;
@@ -22,7 +22,7 @@ checks![
 ];
 
 /// Saves `preference`, starts the plugin afresh as a host does, and gives it one request.
-async fn request(trial: &Trial, rig: &Rig, preference: Option<Value>, prompt: &str) -> Reply {
+async fn request(trial: &Trial, rig: &Rig, preference: Option<Value>, prompt: &str) -> Completion {
     let saved = preference.map(|value| (PREFERENCE.to_owned(), value));
     rig.ports.state().config.0 = saved.into_iter().collect();
     trial.subject.plugin(rig.connection.clone()).complete(prompt).await

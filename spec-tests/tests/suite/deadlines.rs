@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use spec_tests::gallery::Reply;
+use spec_tests::gallery::Completion;
 use spec_tests::rpc::{self, LooseRequest, NEW_RPC};
 use tower::ServiceExt;
 use utility_host::invocation::{Error, Reason, UtilityAgentOptions};
@@ -19,7 +19,7 @@ struct Relay;
 
 #[async_trait]
 impl Host for Relay {
-    async fn invoke_utility_agent(&self, _: &str, _: &[UtilityAgentOptions]) -> Reply {
+    async fn invoke_utility_agent(&self, _: &str, _: &[UtilityAgentOptions]) -> Completion {
         let seen = Arc::new(Mutex::new(String::new()));
         let header = seen.clone();
         let far_end = rpc::direct(rpc::serve(Arc::new(Failing(Error::no_default()))));
@@ -34,7 +34,7 @@ impl Host for Relay {
 }
 
 /// Checks that the timeout that `call` reports is `expected`, less the time that it took.
-async fn tells(expected: Duration, call: impl Future<Output = Reply>) {
+async fn tells(expected: Duration, call: impl Future<Output = Completion>) {
     let start = Instant::now();
     let header = call.await.unwrap();
     let (count, unit) = header.split_at(header.len() - 1);
@@ -50,7 +50,7 @@ async fn tells(expected: Duration, call: impl Future<Output = Reply>) {
     assert!(allowed.contains(&told), "{header} is not {expected:?}");
 }
 
-async fn relay_with_header(timeout: &str) -> Reply {
+async fn relay_with_header(timeout: &str) -> Completion {
     let mut request = tonic::Request::new(LooseRequest::new("hi"));
     request.metadata_mut().insert("grpc-timeout", timeout.parse().unwrap());
     Ok(rpc::call(&rpc::direct(rpc::serve(Arc::new(Relay))), NEW_RPC, request).await?)

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use http::{HeaderMap, Response};
 use http_body_util::{BodyExt, Full};
 use prost::bytes::Bytes;
-use spec_tests::gallery::Reply;
+use spec_tests::gallery::Completion;
 use tonic::body::Body;
 use utility_host::invocation::Reason;
 use utility_host::protocol::grpc::{Host, HostClient, MAX_MESSAGE_BYTES};
@@ -17,7 +17,7 @@ const MESSAGE: &[u8] = b"\0\0\0\0\x03\x0a\x01a";
 const OK: Fields = &[("grpc-status", "0")];
 
 /// What the SDK makes of a reply.
-async fn read(http_status: u16, headers: Fields, body: &[u8], trailers: Fields) -> Reply {
+async fn read(http_status: u16, headers: Fields, body: &[u8], trailers: Fields) -> Completion {
     let map = |fields: Fields| -> HeaderMap {
         fields.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
     };

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use prost::Message;
 use prost_types::FieldDescriptorProto;
 use prost_types::field_descriptor_proto::Label;
-use spec_tests::gallery::{PREFERENCE, Reply, Subject};
+use spec_tests::gallery::{Completion, PREFERENCE, Subject};
 use spec_tests::recorder::Recorder;
 use spec_tests::rig::Rig;
 use spec_tests::rpc::{self, LooseRequest, NEW_RPC, OLD_RPC};
@@ -24,7 +24,7 @@ pub struct Failing(pub Error);
 
 #[async_trait]
 impl Host for Failing {
-    async fn invoke_utility_agent(&self, _: &str, _: &[UtilityAgentOptions]) -> Reply {
+    async fn invoke_utility_agent(&self, _: &str, _: &[UtilityAgentOptions]) -> Completion {
         Err(self.0.clone())
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use prost_types::Struct;
 use serde_json::{Value, json};
-use spec_tests::gallery::Reply;
+use spec_tests::gallery::Completion;
 use spec_tests::recorder::{Record, Recorder};
 use spec_tests::rpc::{self, LooseRequest, NEW_RPC};
 use tonic::{Code, Status};
@@ -124,7 +124,7 @@ async fn a_page_of_profiles_crosses_the_wire() {
 
     #[async_trait]
     impl Host for Paging {
-        async fn invoke_utility_agent(&self, _: &str, _: &[UtilityAgentOptions]) -> Reply {
+        async fn invoke_utility_agent(&self, _: &str, _: &[UtilityAgentOptions]) -> Completion {
             Err(Error::no_default())
         }
 

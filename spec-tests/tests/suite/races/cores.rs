@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 
-use spec_tests::gallery::{self, Reply};
+use spec_tests::gallery::{self, Completion};
 use spec_tests::recorder::Recorder;
 use utility_host::invocation::{Dependencies, UtilityAgentOptions};
 use utility_host::spec::Situation;
@@ -28,7 +28,7 @@ impl Host {
     }
 }
 
-fn finish(call: impl Future<Output = Reply>) -> String {
+fn finish(call: impl Future<Output = Completion>) -> String {
     let Poll::Ready(reply) = pin!(call).poll(&mut Context::from_waker(Waker::noop())) else {
         panic!("these ports block and never return Pending");
     };

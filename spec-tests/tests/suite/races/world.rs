@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use loom::sync::Mutex;
-use spec_tests::gallery::Reply;
+use spec_tests::gallery::Completion;
 use utility_host::invocation::{
     Agent, DefaultSource, Dependencies, Error, Profile, ProfileId, ProfileSource, Runner,
 };
@@ -94,7 +94,7 @@ impl ProfileSource for Port {
 /// The real runner needs tokio and processes. This one makes the same production check.
 #[async_trait]
 impl Runner for Port {
-    async fn run(&self, _: &str, id: &ProfileId, _: &str) -> Reply {
+    async fn run(&self, _: &str, id: &ProfileId, _: &str) -> Completion {
         drop(self.step("run"));
         if self.rechecks {
             <dyn ProfileSource>::eligible(self, id).await?;

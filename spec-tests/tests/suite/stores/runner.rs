@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
-use spec_tests::gallery::Reply;
+use spec_tests::gallery::Completion;
 use spec_tests::recorder::{CALLER, profile_with};
 use utility_host::host::runner::{AcpRunner, Limits};
 use utility_host::invocation::{Agent, Error, Profile, ProfileId, ProfileSource, Runner};
@@ -45,7 +45,7 @@ impl ProfileSource for Fading {
 }
 
 /// The reply to one run, and the requests that its agent got.
-async fn run(good_lookups: usize, then: ProfileState) -> (Reply, String) {
+async fn run(good_lookups: usize, then: ProfileState) -> (Completion, String) {
     let log = tempfile::NamedTempFile::new().unwrap();
     let command = ["sh", "-c", AGENT, "agent", log.path().to_str().unwrap()];
     let agent = Agent { command: command.map(String::from).into(), ..Agent::default() };

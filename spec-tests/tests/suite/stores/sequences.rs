@@ -9,7 +9,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::TestCaseResult;
 use serde_json::json;
-use spec_tests::gallery::{self, PREFERENCE, Reply, Subject};
+use spec_tests::gallery::{self, Completion, PREFERENCE, Subject};
 use spec_tests::recorder::profile_with;
 use spec_tests::rig::matches;
 use spec_tests::rpc::{self, Connection, LooseRequest, OLD_RPC};
@@ -73,7 +73,7 @@ struct Gate(mpsc::UnboundedSender<(String, oneshot::Sender<String>)>);
 
 #[async_trait]
 impl Runner for Gate {
-    async fn run(&self, _: &str, profile: &ProfileId, _: &str) -> Reply {
+    async fn run(&self, _: &str, profile: &ProfileId, _: &str) -> Completion {
         let (answer, answered) = oneshot::channel();
         let _ = self.0.send((profile.as_str().into(), answer));
         answered.await.map_err(utility_host::invocation::Error::runner)
@@ -89,7 +89,7 @@ struct Machine {
     runs: mpsc::UnboundedReceiver<(String, oneshot::Sender<String>)>,
     /// `None` while the plugin is stopped.
     connection: Option<Connection>,
-    in_flight: Vec<(JoinHandle<Reply>, oneshot::Sender<String>)>,
+    in_flight: Vec<(JoinHandle<Completion>, oneshot::Sender<String>)>,
     model: Situation,
     /// Each profile's standing if it is enabled, and whether it is.
     profiles: std::collections::BTreeMap<Id, (ProfileState, bool)>,
