@@ -10,6 +10,7 @@ mod checks;
 pub mod driver;
 mod error;
 pub mod fixtures;
+pub mod fuzz;
 mod halt;
 pub mod hosts;
 mod judge;

@@ -8,6 +8,7 @@ mod clauses;
 mod outcome;
 mod situation;
 mod table;
+pub mod wire;
 
 pub use clauses::{CRITERIA, Criterion, REQUIREMENT, RULES, Rule, criterion, rule};
 pub use outcome::{Cause, Code, Expected, Outcome, PortCall};

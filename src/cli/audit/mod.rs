@@ -1,5 +1,6 @@
 //! `audit`.
 
+mod fuzz;
 mod host;
 mod output;
 mod plugin;
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
+use fuzz::FuzzArguments;
 use host::HostArguments;
 use plugin::PluginArguments;
 
@@ -43,6 +45,12 @@ enum Action {
         after_help = "Example:\n  utility-host audit plugin ./notes --webhook summarize --body @notes.txt"
     )]
     Plugin(Box<PluginArguments>),
+    /// Fuzz a host's wire decoder
+    #[command(after_help = "Example:\n  utility-host audit fuzz --driver ./my-driver --time 1m")]
+    Fuzz(Box<FuzzArguments>),
+    /// Print named requests and their right outcomes as JSON, for a host's own tests
+    #[command(after_help = "Example:\n  utility-host audit vectors > vectors.json")]
+    Vectors,
     /// List the checks
     #[command(after_help = "Example:\n  utility-host audit list --json")]
     List {
@@ -65,6 +73,8 @@ enum Action {
     },
     #[command(hide = true)]
     Probe,
+    #[command(hide = true)]
+    FuzzSender,
 }
 
 impl Command {
@@ -73,6 +83,8 @@ impl Command {
         let outcome = match self.action {
             None => self.host.run(),
             Some(Action::Plugin(plugin)) => plugin.run(),
+            Some(Action::Fuzz(fuzz)) => fuzz.run(),
+            Some(Action::Vectors) => super::output::json(&crate::audit::fuzz::vectors()).map(done),
             Some(Action::List { json }) => output::list(json).map(done),
             Some(Action::Explain { id }) => output::explain(&id).map(done),
             Some(Action::Driver { kandev: None }) => {
@@ -82,6 +94,7 @@ impl Command {
                 block_on(driver::kandev::serve(&folder)).map(done)
             }
             Some(Action::Probe) => Ok(probe::serve()),
+            Some(Action::FuzzSender) => Ok(crate::audit::fuzz::sender::serve()),
         };
         match outcome {
             Ok(code) => code,

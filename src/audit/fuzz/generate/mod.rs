@@ -1,0 +1,7 @@
+//! What to send. No I/O.
+
+pub mod named;
+mod parts;
+mod random;
+
+pub use random::Generator;
