@@ -85,6 +85,11 @@ impl Error {
         Self::new(Reason::NotWired, "the host is still starting; try again")
     }
 
+    /// The host is stopping.
+    pub fn shutting_down() -> Self {
+        Self::new(Reason::Unavailable, "the host is shutting down")
+    }
+
     /// The call was cancelled.
     pub fn cancelled() -> Self {
         Self::new(Reason::Cancelled, "the call was cancelled")

@@ -34,7 +34,8 @@ impl dyn ProfileSource {
 /// Runs completions.
 #[async_trait]
 pub trait Runner: Send + Sync {
-    /// Checks that `profile` is still eligible (R9), then runs `prompt` on it at most once.
+    /// Checks that `profile` is still eligible (R9), then runs `prompt` on it. It may try again on
+    /// the same profile only if nothing came of the first attempt, and never on another (.7).
     /// `caller` is only for sharing agents fairly.
     async fn run(&self, caller: &str, profile: &ProfileId, prompt: &str) -> Result<String, Error>;
 }

@@ -21,7 +21,7 @@ impl ProfileId {
 }
 
 /// Says which agent, model and mode run a call.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Profile {
     /// What a call or the default names it by.
     pub id: ProfileId,
@@ -70,7 +70,7 @@ impl Profile {
 }
 
 /// An ACP agent and its settings.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Agent {
     /// The program and its arguments.
     pub command: Vec<String>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
-use spec_tests::e2e::{Gate, Held, PATIENCE, Response, Scratch};
+use spec_tests::e2e::{Gate, Held, PATIENCE, Response, Scratch, is_alive};
 use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::timeout;
 use utility_host::host::{Home, LocalHost, Options};
@@ -75,6 +75,18 @@ async fn a_busy_caller_leaves_an_agent_for_another_and_the_cap_holds() {
     assert!(rest.into_iter().all(|held| held.record.prompt == "busy"));
     assert_eq!(calls.join_all().await, vec![Ok("scripted reply".into()); 6]);
     host.shutdown().await;
+}
+
+#[tokio::test]
+async fn ac_07_a_shutdown_ends_running_waiting_and_later_calls_as_unavailable() {
+    let (_scratch, gate, host) = small_host();
+    let mut calls = Calls::new();
+    call(&mut calls, &host, "busy", 5);
+    let held = arrivals(&gate, 3).await;
+    timeout(PATIENCE, host.shutdown()).await.expect("the shutdown waited for the calls");
+    assert!(!held.iter().any(|held| is_alive(held.record.pid)));
+    call(&mut calls, &host, "late", 1);
+    assert_eq!(calls.join_all().await, vec![Err(Error::shutting_down()); 6]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use spec_tests::e2e::{
-    Response, Scratch, Serving, Signal, eventually, is_alive, signal, wait_until,
+    Gate, Response, Scratch, Serving, Signal, eventually, is_alive, signal, wait_until,
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::spawn_blocking;
@@ -193,13 +193,75 @@ fn has_answered_twice(pid: u32) -> bool {
 }
 
 #[test]
-fn ac_07_a_prompt_that_kills_its_spare_is_not_sent_again() {
+fn ac_07_a_prompt_whose_spare_dies_after_some_text_is_not_sent_again() {
     let (scratch, host) = serve_with_default("");
     scratch.profile_with("a", "--replace", "--fail crash");
     for _ in 0..3 {
         summarize(&host).refused(503, "it ended before it answered");
         assert_eq!(scratch.ran(), ["a"]);
     }
+}
+
+/// A host whose default's first agent, a spare, has `first` as its options, and later ones `later`.
+fn serve_with_stale_spare(first: &str, later: &str) -> (Scratch, Serving) {
+    let scratch = home_with_notes(&["notes"]);
+    let once = scratch.path("once");
+    let agent = format!("mkdir {once:?} && exec $agent {first}; exec $agent {later}");
+    shell_profile(&scratch, "a", &agent);
+    scratch.run("default set a").ok();
+    let host = scratch.serve("");
+    wait_until("the spare to start", || once.exists());
+    (scratch, host)
+}
+
+#[test]
+fn ac_07_r09_a_stale_spare_fails_no_call_that_a_new_agent_serves() {
+    for how in ["error", "crash"] {
+        let (scratch, host) =
+            serve_with_stale_spare(&format!("--label stale --repeat 0 --fail {how}"), "");
+        assert_eq!(summarize(&host).ok(), "from a");
+        assert_eq!(scratch.ran(), ["stale", "a"]);
+    }
+}
+
+#[test]
+fn ac_07_a_prompt_that_fails_on_every_agent_is_sent_twice_and_no_more() {
+    let (scratch, host) =
+        serve_with_stale_spare("--repeat 0 --fail error", "--repeat 0 --fail crash");
+    summarize(&host).refused(503, "it ended before it answered");
+    assert_eq!(scratch.ran(), ["a", "a"]);
+}
+
+#[test]
+fn ac_04_r09_a_profile_that_changes_during_a_call_does_not_have_its_old_command_started_again() {
+    let ids = ["removed", "disabled", "replaced", "untouched"];
+    let scratch = home_with_notes(&ids);
+    let (gate, starts) = (Gate::new(&scratch), scratch.path("starts"));
+    for id in ids {
+        let agent = format!("echo {id} >> {starts:?}; exec $agent {}", gate.option());
+        shell_profile(&scratch, id, &agent);
+        scratch.run(&format!("plugin config {id} set agent_profile={id}")).ok();
+    }
+    let host = scratch.serve("");
+    let call = |id| (host.webhook(id, "summarize").begin("notes"), gate.arrival());
+    let calls = ["removed", "disabled", "replaced"].map(call);
+    // A slow answer gives each profile a spare, which the change then ends.
+    wait_until("a spare beside each call", || agents(&scratch).len() == 6);
+    scratch.run("profile remove removed").ok();
+    scratch.run("profile disable disabled").ok();
+    scratch.profile_with("replaced", "--replace", "");
+    wait_until("the spares to end", || agents(&scratch).len() == 3);
+
+    scratch.write("starts", "");
+    let answer = |(request, held)| {
+        drop(held);
+        Response::read(request).ok()
+    };
+    assert_eq!(calls.map(answer), ["from removed", "from disabled", "from replaced"]);
+    // Once a later call has left its spare, the earlier ones have had their chance.
+    answer(call("untouched"));
+    wait_until("its spare", || scratch.read("starts").matches("untouched").count() == 2);
+    assert_eq!(scratch.read("starts"), "untouched\nuntouched\n");
 }
 
 #[test]

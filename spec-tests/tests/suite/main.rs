@@ -32,6 +32,7 @@ mod ac_12;
 mod cases;
 mod clause;
 mod deadlines;
+mod dispatcher;
 mod matrix;
 mod model;
 mod page;

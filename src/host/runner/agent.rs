@@ -1,14 +1,12 @@
 //! A started agent: its session and its process together, and what its failures say.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::launcher::{Launcher, Parts, Process};
-use super::queue::Slot;
+use super::launcher::{ExitNotice, Launcher, Parts, Process};
 use super::redact;
 use super::rpc::Failure;
 use super::session::Session;
@@ -25,14 +23,7 @@ pub(super) struct PromptFailure {
     pub(super) error: Error,
     /// Whether the agent had sent no text and used no tool, and did not end its turn in good order.
     /// Only then may another agent be given the same prompt.
-    #[allow(dead_code, reason = "nothing retries yet")]
     pub(super) can_retry: bool,
-}
-
-impl From<PromptFailure> for Error {
-    fn from(failure: PromptFailure) -> Self {
-        failure.error
-    }
 }
 
 /// An agent whose session is open, with its model and mode set. Dropping it ends the agent.
@@ -46,10 +37,11 @@ pub(super) struct ReadyAgent {
 impl ReadyAgent {
     pub(super) async fn start(
         definition: Agent,
-        slot: Option<Arc<Slot>>,
+        exit_notice: ExitNotice,
         launcher: &Launcher,
     ) -> Result<Self, Error> {
-        let mut process = launcher.launch(definition.clone(), slot).await.map_err(Error::runner)?;
+        let mut process =
+            launcher.launch(definition.clone(), exit_notice).await.map_err(Error::runner)?;
         let Parts { group, child, .. } = process.parts();
         let pipes = (child.stdout.take(), child.stdin.take(), child.stderr.take());
         let (Some(output), Some(input), Some(stderr)) = pipes else {
@@ -71,12 +63,6 @@ impl ReadyAgent {
                 Err(Error::runner(redact::secrets(cause, &definition)))
             }
         }
-    }
-
-    /// Counts a spare among the running agents.
-    pub(super) fn occupying(mut self, slot: Arc<Slot>) -> Self {
-        self.process.parts().slot = Some(slot);
-        self
     }
 
     /// Asks the agent itself, since a wrapper can outlive it.

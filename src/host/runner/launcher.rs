@@ -10,12 +10,14 @@ use std::sync::Arc;
 
 use tokio::process::{Child, Command};
 use tokio::runtime::Handle;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 use tokio_util::task::TaskTracker;
 
-use super::queue::Slot;
 use crate::invocation::Agent;
 use crate::process::Group;
+
+/// Dropped once an agent's processes are gone, or it is certain that none will start.
+pub(super) type ExitNotice = oneshot::Sender<()>;
 
 /// Clones share their work.
 #[derive(Clone)]
@@ -35,11 +37,11 @@ impl Launcher {
         Self { work: TaskTracker::new(), threads, folder: folder.into() }
     }
 
-    /// Starts `agent` with its three streams piped. `slot` is held until the process is gone.
+    /// Starts `agent` with its three streams piped.
     pub(super) async fn launch(
         &self,
         agent: Agent,
-        slot: Option<Arc<Slot>>,
+        exit_notice: ExitNotice,
     ) -> io::Result<Process> {
         let thread = self.threads.clone().acquire_owned().await;
         let (work, folder) = (self.work.clone(), self.folder.clone());
@@ -48,7 +50,7 @@ impl Launcher {
             let _thread = thread;
             let (group, child) = spawn(&agent, &folder)?;
             Ok(Process {
-                parts: Some(Parts { group, child, slot }),
+                parts: Some(Parts { group, child, exit_notice }),
                 work,
                 runtime: Handle::current(),
             })
@@ -87,7 +89,7 @@ pub(super) struct Process {
 pub(super) struct Parts {
     pub(super) group: Group,
     pub(super) child: Child,
-    pub(super) slot: Option<Arc<Slot>>,
+    exit_notice: ExitNotice,
 }
 
 impl Process {
@@ -98,10 +100,10 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        if let Some(Parts { group, child, slot }) = self.parts.take() {
+        if let Some(Parts { group, child, exit_notice }) = self.parts.take() {
             let ending = async move {
                 group.end(child).await;
-                drop(slot);
+                drop(exit_notice);
             };
             self.work.spawn_on(ending, &self.runtime);
         }
