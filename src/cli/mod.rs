@@ -1,5 +1,6 @@
 //! The command line: arguments and terminal output only.
 
+mod agent_command;
 mod arguments;
 mod audit;
 mod config;

@@ -4,7 +4,8 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::input::{assignment, profile_id};
-use super::{Outcome, output};
+use super::{Outcome, agent_command, output};
+use crate::host::runner::masked_command;
 use crate::host::{Home, Settings};
 use crate::invocation::{Agent, DefaultSource, Profile, ProfileId, ProfileSource, Reason};
 
@@ -50,6 +51,13 @@ pub(super) struct Add {
     /// One of the modes that the agent offers [default: the agent's choice]
     #[arg(long)]
     mode: Option<String>,
+    /// Let the agent use its tools, hooks and MCP servers. A prompt can then read your files and
+    /// run commands
+    #[arg(long)]
+    allow_tools: bool,
+    /// One of the agent's log-in methods, to use if it asks for one. It may store a key on disk
+    #[arg(long, value_name = "ID")]
+    auth_method: Option<String>,
     /// A variable for the agent, beside those that it inherits from the host
     #[arg(long, value_name = "K=V")]
     env: Vec<String>,
@@ -65,6 +73,9 @@ pub(super) struct Add {
     /// Replace the profile if its ID is taken; a disabled one stays disabled
     #[arg(long)]
     replace: bool,
+    /// Store the command as it is, even if it looks mistaken or is not installed yet
+    #[arg(long)]
+    verbatim: bool,
     /// The ACP agent and its arguments. It starts in an empty folder, so give files by full path
     #[arg(last = true, required = true)]
     command: Vec<String>,
@@ -109,13 +120,18 @@ impl Add {
         if self.command[0].contains('/') {
             self.command[0] = std::path::absolute(&self.command[0])?.display().to_string();
         }
+        let env = self.env.iter().map(|text| assignment(text)).collect::<Outcome<_>>()?;
+        if !self.verbatim {
+            agent_command::check(&self.command, &env, &self.unused_options())?;
+        }
         let given = |value: Option<String>| value.filter(|value| !value.is_empty());
         let agent = Agent {
             command: self.command,
-            env: self.env.iter().map(|text| assignment(text)).collect::<Outcome<_>>()?,
+            env,
             model: given(self.model),
             mode: given(self.mode),
-            ..Agent::default()
+            allow_tools: self.allow_tools,
+            auth_method: given(self.auth_method),
         };
         let profile = Profile {
             workspace: given(self.workspace),
@@ -132,9 +148,19 @@ impl Add {
             _ => error.into(),
         })
     }
+
+    /// Our long options that may have been put after `--` by mistake. Agents have a `--model` and
+    /// a `--mode` too, so one that is also given before `--` is meant for the agent.
+    fn unused_options(&self) -> Vec<String> {
+        let ours = Self::augment_args(clap::Command::new("add"));
+        let names = ours.get_arguments().filter_map(clap::Arg::get_long).chain(["home"]);
+        let is_given =
+            |name| name == "model" && self.model.is_some() || name == "mode" && self.mode.is_some();
+        names.filter(|name| !is_given(*name)).map(String::from).collect()
+    }
 }
 
-/// Variables are listed by name alone, since their values may be API keys.
+/// Variables are listed by name alone, since their values may be API keys. So may arguments.
 async fn list(settings: &Settings, as_json: bool) -> Outcome {
     #[derive(serde::Serialize)]
     struct Listed<'a> {
@@ -147,7 +173,9 @@ async fn list(settings: &Settings, as_json: bool) -> Outcome {
         inference_capable: bool,
         model: &'a Option<String>,
         mode: &'a Option<String>,
-        command: &'a [String],
+        allow_tools: bool,
+        auth_method: &'a Option<String>,
+        command: Vec<String>,
         env: Vec<&'a String>,
     }
 
@@ -165,7 +193,9 @@ async fn list(settings: &Settings, as_json: bool) -> Outcome {
             inference_capable: profile.inference_capable,
             model: &profile.agent.model,
             mode: &profile.agent.mode,
-            command: &profile.agent.command,
+            allow_tools: profile.agent.allow_tools,
+            auth_method: &profile.agent.auth_method,
+            command: masked_command(&profile.agent),
             env: profile.agent.env.keys().collect(),
         });
         return output::json(&listed.collect::<Vec<_>>());
@@ -177,11 +207,12 @@ async fn list(settings: &Settings, as_json: bool) -> Outcome {
             if is_default(profile) { format!("{state}, default") } else { state.into() },
             profile.agent.model.as_deref().unwrap_or("-").into(),
             profile.agent.mode.as_deref().unwrap_or("-").into(),
-            profile.agent.command.join(" "),
+            if profile.agent.allow_tools { "allowed" } else { "off" }.into(),
+            masked_command(&profile.agent).join(" "),
         ]
     });
     let when_empty = "no profiles yet; see `utility-host profile add --help`";
-    output::table(["ID", "STATE", "MODEL", "MODE", "COMMAND"], rows, when_empty)
+    output::table(["ID", "STATE", "MODEL", "MODE", "TOOLS", "COMMAND"], rows, when_empty)
 }
 
 impl DefaultCommand {

@@ -10,6 +10,7 @@ mod process_table;
 mod real_agent;
 mod scratch;
 mod serve;
+mod shell_agent;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ pub use process_table::is_alive;
 pub use real_agent::RealAgent;
 pub use scratch::Scratch;
 pub use serve::Serving;
+pub use shell_agent::ShellAgent;
 pub use utility_host::audit::fixtures::agent::Record;
 
 /// How long anything may take before a test gives up. It is far more than a busy machine needs.

@@ -69,9 +69,9 @@ fn an_unusable_prompt_runs_nothing() {
 #[test]
 fn the_home_is_the_option_then_the_variable_then_the_data_folder() {
     let scratch = scratch();
-    scratch.run("--home other profile add option -- agent").ok();
-    scratch.run("profile add variable -- agent").ok();
-    let mut bare = scratch.command("profile add neither -- agent");
+    scratch.run("--home other profile add option -- true").ok();
+    scratch.run("profile add variable -- true").ok();
+    let mut bare = scratch.command("profile add neither -- true");
     Running::start(bare.env_remove("UTILITY_HOST_HOME")).finish().ok();
     for (home, id) in
         [("other", "option"), ("home", "variable"), ("user/.local/share/utility-host", "neither")]

@@ -32,7 +32,7 @@ fn keep_from<'a>(form: &'a mut Terminal, first: &str) -> &'a mut Terminal {
 fn ac_09_r11_r13_the_picker_offers_eligible_profiles_and_save_applies_the_choice() {
     let scratch = with_notes();
     for option in ["--workspace w", "--cli-passthrough", "--no-inference", ""] {
-        scratch.run(&format!("profile add hidden{} {option} -- agent", option.len())).ok();
+        scratch.run(&format!("profile add hidden{} {option} -- true", option.len())).ok();
     }
     scratch.run("profile disable hidden0").ok();
     let host = scratch.serve("");

@@ -1,6 +1,8 @@
 //! What the log says, and what it never says.
 
-use spec_tests::e2e::{Gate, Signal, assert_has, assert_lacks, is_alive, signal, wait_until};
+use spec_tests::e2e::{
+    Gate, ShellAgent, Signal, assert_has, assert_lacks, is_alive, signal, wait_until,
+};
 
 use crate::{notes_manifest, peer_pid, summarize, with_notes, with_peer, write_plugin};
 
@@ -53,10 +55,8 @@ fn r15_the_most_verbose_log_holds_no_prompt_answer_secret_or_configuration() {
     run("plugin config peer set api_token=marked-secret helper=marked-setting");
 
     // The last agent prints what it is sent, and quotes it in its error.
-    let quotes = r#"read _; echo '{"id":1,"result":{"protocolVersion":1}}'
-        read _; echo '{"id":2,"result":{"sessionId":"s"}}'
-        read -r prompt; echo "$prompt $API_KEY" >&2
-        echo '{"id":3,"error":{"code":1,"message":"marked-prompt marked-key"}}'; read _"#;
+    let quotes = r#"echo "$line $API_KEY" >&2; fail 1 'marked-prompt marked-key'"#;
+    let quotes = ShellAgent::default().on_prompt(quotes).script();
     let quotes = format!("sh {}", scratch.write("quotes", quotes));
     for agent in [
         "utility-host scripted-agent --echo",

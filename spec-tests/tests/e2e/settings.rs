@@ -30,21 +30,67 @@ fn ac_01_ac_02_ac_04_ac_05_invoke_runs_the_default_or_the_override_or_nothing() 
 fn a_mistaken_command_changes_nothing() {
     let scratch = with_profiles();
     scratch.profile_with("c", "--no-inference", "");
+    scratch.write("data.toml", "");
+    scratch.script("script", "");
     let before = scratch.run("profile list --json").ok();
     for (line, cause) in [
-        ("profile add a -- other", "already exists; pass --replace"),
-        ("profile add d --env KEY -- agent", "KEY=VALUE"),
+        ("profile add a -- true", "already exists; pass --replace"),
+        ("profile add d --env KEY -- true", "KEY=VALUE"),
+        ("profile add d -- true --mode ask", "--mode stands after `--`"),
+        ("profile add d -- true --env=KEY=marked", "--env stands after `--`"),
+        ("profile add d -- --allow-tools true", "--allow-tools stands after `--`"),
+        ("profile add a --replace -- absent", r#"there is no program "absent""#),
+        ("profile add d -- ./absent", "there is no program"),
+        ("profile add d --env PATH=/absent -- true", "there is no program"),
+        ("profile add d -- KEY=marked true", "give variables with --env"),
+        ("profile add d -- ./data.toml", "is not executable"),
+        ("profile add d -- sh dist/absent.js", "is a relative path"),
+        ("profile add d -- sh script", "is a relative path"),
+        ("profile add d -- true --config=data.toml", "is a relative path"),
         ("profile enable d", "not found"),
         ("profile disable d", "not found"),
         ("profile remove d", "not found"),
         ("default set d", "not found"),
         ("default set c", "not eligible"),
     ] {
-        scratch.run(line).fails(cause);
+        assert_lacks(&scratch.run(line).fails(cause), "marked");
     }
     assert_eq!(scratch.run("profile list --json").ok(), before);
     assert_eq!(scratch.run("default show").ok(), "a\n");
     assert_has(&scratch.run("profile list").ok(), "not inference-capable");
+}
+
+#[test]
+fn a_command_that_only_looks_mistaken_is_stored() {
+    let scratch = scratch();
+    scratch.write("acp", "");
+    for line in [
+        "-- true acp bin @scope/agent.js https://example.com/agent.js vendor/model",
+        "--model a -- true --model b",
+        "--verbatim -- absent --mode ask ./agent.js",
+    ] {
+        scratch.run(&format!("profile add p --replace {line}")).ok();
+    }
+}
+
+#[test]
+fn r15_listings_mask_the_secrets_in_arguments() {
+    let scratch = scratch();
+    let arguments = [
+        ["--api-key", "MARKED"],
+        ["--token=MARKED two", "--kept"],
+        ["API_KEY=MARKED-set", "sk-MARKED-bare"],
+        ["--header", "Authorization: Bearer MARKED-header"],
+        ["https://me:MARKED-login@example.com/kept", "https://example.com/?key=MARKED-query"],
+        ["--settings", r#"{"apiKey": "MARKED-json", "kept": 1}"#],
+        ["-c", "env PASSWORD=MARKED-shell kept --secret MARKED-inner"],
+    ];
+    scratch.run_with("profile add p --allow-tools -- true", arguments.as_flattened()).ok();
+    for listing in ["profile list", "profile list --json"].map(|line| scratch.run(line).ok()) {
+        assert_lacks(&listing, "MARKED");
+        assert_eq!(listing.matches("kept").count(), 4, "{listing}");
+    }
+    assert_has(&scratch.run("profile list").ok(), "allowed  true --api-key ********");
 }
 
 #[test]
@@ -63,7 +109,8 @@ fn a_profile_keeps_its_variables_private_and_its_relative_command_working() {
 fn the_home_is_private_whatever_the_umask() {
     let scratch = scratch();
     crate::write_plugin(&scratch, "notes", &crate::notes_manifest(), &crate::run_notes());
-    let script = "umask 0; utility-host plugin install notes; utility-host profile add a -- agent
+    let script =
+        "umask 0; utility-host plugin install notes; utility-host profile add a --verbatim -- agent
         utility-host plugin config notes set agent_profile=a
         exec utility-host serve --listen 127.0.0.1:0";
     let mut host = Running::start(scratch.program("sh").args(["-ec", script]));
@@ -82,7 +129,7 @@ fn the_home_is_private_whatever_the_umask() {
 #[test]
 fn many_processes_on_a_new_home_lose_nothing() {
     let scratch = scratch();
-    let add = |n| Running::start(&mut scratch.command(&format!("profile add p{n} -- agent")));
+    let add = |n| Running::start(&mut scratch.command(&format!("profile add p{n} -- true")));
     for writer in Vec::from_iter((0..12).map(add)) {
         writer.finish().ok();
     }
@@ -90,32 +137,18 @@ fn many_processes_on_a_new_home_lose_nothing() {
 }
 
 #[test]
-fn a_version_1_database_opens() {
+fn a_version_1_database_opens_whole_and_tool_free() {
     let scratch = scratch();
-    std::fs::create_dir(scratch.path("home")).unwrap();
-    let version_1 = r#"
-        PRAGMA user_version = 1;
-        CREATE TABLE profiles (
-            id TEXT PRIMARY KEY CHECK (id <> ''), command TEXT NOT NULL, env TEXT NOT NULL,
-            model TEXT, mode TEXT, enabled INTEGER NOT NULL, workspace TEXT,
-            cli_passthrough INTEGER NOT NULL, inference_capable INTEGER NOT NULL,
-            revision INTEGER NOT NULL
-        ) STRICT, WITHOUT ROWID;
-        CREATE TABLE settings (default_profile TEXT) STRICT;
-        INSERT INTO settings VALUES ('kept');
-        INSERT INTO profiles VALUES
-            ('kept', '["utility-host","scripted-agent"]', '{"SCRIPTED_AGENT_REPLY":"stored"}',
-             'scripted', 'default', 1, NULL, 0, 1, 5),
-            ('off', '["agent"]', '{}', NULL, NULL, 0, 'w', 1, 0, -5);
-    "#;
-    Connection::open(scratch.path(DATABASE)).unwrap().execute_batch(version_1).unwrap();
-
-    assert_eq!(scratch.run("invoke hello").ok(), "stored\n");
+    // Written by version 0.1.0's `profile add`, `profile disable` and `default set`.
+    scratch.write(DATABASE, include_bytes!("settings-0.1.0.db"));
+    // Whichever is first migrates it.
+    let calls = [(); 4].map(|()| Running::start(&mut scratch.command("invoke hello")));
+    assert_eq!(calls.map(|call| call.finish().ok()), ["stored\n"; 4]);
     scratch.profile("new");
     let off = json!({
         "id": "off", "default": false, "eligible": false, "enabled": false, "workspace": "w",
         "cli_passthrough": true, "inference_capable": false, "model": null, "mode": null,
-        "command": ["agent"], "env": [],
+        "allow_tools": false, "auth_method": null, "command": ["agent"], "env": [],
     });
     assert_eq!(scratch.run("profile list --json").json()[2], off);
 }

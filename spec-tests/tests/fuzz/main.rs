@@ -46,14 +46,14 @@ fn no_reply_misleads_the_sdk() {
 #[cfg(feature = "full")]
 #[test]
 fn no_input_misleads_a_parser() {
-    run_random(1_000, b"s", fuzz::parsers);
+    run_random(2_000, b"s", fuzz::parsers);
     run_random(300, b"t", fuzz::parsers);
 }
 
 #[cfg(feature = "full")]
 #[test]
 fn any_value_from_an_agent_may_have_any_type() {
-    for name in ["answer", "error", "config-options", "model-list"] {
+    for name in ["answer", "error", "config-options", "model-list", "signs"] {
         let seed = spec_tests::e2e::repository(&format!("fuzz/corpus/parsers/agent-{name}"));
         let conversation = &std::fs::read(seed).unwrap()[1..];
         for kind in 0..7 {

@@ -109,7 +109,11 @@ fn a_killed_settings_write_leaves_the_old_or_the_new_profile() {
         assert_eq!(profiles[0]["model"], profiles[0]["command"][0]);
         profiles[0]["model"].as_str().unwrap().parse().unwrap()
     };
-    kill_while_writing(&scratch, |n| format!("profile add a --replace --model {n} -- {n}"), stored);
+    kill_while_writing(
+        &scratch,
+        |n| format!("profile add a --replace --model {n} --verbatim -- {n}"),
+        stored,
+    );
 }
 
 #[test]

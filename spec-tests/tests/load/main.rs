@@ -7,16 +7,15 @@ mod soak;
 mod spares;
 mod unruly;
 
-use spec_tests::e2e::Scratch;
+use spec_tests::e2e::{Scratch, ShellAgent};
 
 const HOST: &str = env!("CARGO_BIN_EXE_host-under-test");
 const NOTES: &str = env!("CARGO_BIN_EXE_notes-under-test");
 
-/// Shell that answers `initialize` and `session/new`.
-const OPEN_SESSION: &str = r#"
-    read _; echo '{"jsonrpc":"2.0","id":1,"result":{"protocolVersion":1}}'
-    read _; echo '{"jsonrpc":"2.0","id":2,"result":{"sessionId":"s"}}'
-"#;
+/// Shell that takes an agent through its start, and then goes on.
+fn open_session() -> String {
+    ShellAgent::default().on(ShellAgent::PING, "reply null; break").script()
+}
 
 /// A home with the example plugin under each of `ids`.
 fn home_with_notes(ids: &[&str]) -> Scratch {

@@ -13,7 +13,7 @@ use utility_host::host::Home;
 use utility_host::host::runner::{AcpRunner, Limits};
 use utility_host::invocation::{DefaultSource, Error, ProfileId, Runner};
 
-use super::{HOST, OPEN_SESSION, home_with_notes, shell_profile};
+use super::{HOST, home_with_notes, open_session, shell_profile};
 
 fn agents(scratch: &Scratch) -> Vec<u32> {
     let processes = scratch.processes().into_iter();
@@ -172,7 +172,7 @@ fn ac_07_r09_a_dead_or_frozen_spare_is_replaced_under_the_same_profile() {
 fn ac_07_r09_a_spare_that_is_taken_as_it_starts_and_then_dies_is_replaced() {
     let scratch = home_with_notes(&["notes"]);
     let (once, go) = (scratch.path("once"), scratch.path("go"));
-    let first = format!("until [ -e {go:?} ]; do sleep 0.01; done; {OPEN_SESSION}");
+    let first = format!("until [ -e {go:?} ]; do sleep 0.01; done; {}", open_session());
     shell_profile(&scratch, "a", &format!("mkdir {once:?} || exec $agent; {first}"));
     scratch.run("default set a").ok();
     let host = scratch.serve("");

@@ -1,14 +1,13 @@
 //! Agents, plugins and inputs that go past the limits, with the host's memory capped.
 
 use std::fs;
-use std::path::Path;
 
 use spec_tests::e2e::{Finished, Gate, Running, Scratch, assert_has, eventually, wait_until};
 use tokio::io::{AsyncReadExt, duplex, repeat};
 use utility_host::host::runner::Session;
 use utility_host::invocation::Agent;
 
-use super::{HOST, OPEN_SESSION, home_with_notes, install_notes, shell_profile};
+use super::{HOST, home_with_notes, install_notes, open_session, shell_profile};
 
 /// Runs a shell command line in which no process can have over 160 MiB of data.
 fn capped(scratch: &Scratch, line: &str) -> Finished {
@@ -31,7 +30,7 @@ fn an_agent_may_flood_its_stderr() {
 
 #[test]
 fn an_endless_line_is_refused() {
-    for before in ["", OPEN_SESSION] {
+    for before in ["", &open_session()] {
         let scratch = home_with_agent(&format!("{before} exec cat /dev/zero"));
         capped(&scratch, "utility-host invoke hello").fails("a line of over 33554432 bytes");
         scratch.assert_nothing_left();
@@ -41,7 +40,7 @@ fn an_endless_line_is_refused() {
 #[tokio::test]
 async fn an_agent_that_prints_without_pause_is_still_asked() {
     let (input, mut heard) = duplex(1024);
-    let opened = Session::open(repeat(b'x'), input, Path::new("."), &Agent::default()).await;
+    let opened = Session::initialize(repeat(b'x'), input, &Agent::default()).await;
     assert!(opened.is_err());
     let mut request = String::new();
     heard.read_to_string(&mut request).await.unwrap();
@@ -66,7 +65,7 @@ fn r06_a_10_mib_answer_reaches_a_plugin_and_an_endless_one_is_refused() {
 
 #[test]
 fn an_agent_that_never_reads_ends_at_the_deadline() {
-    let scratch = home_with_agent(&format!("{OPEN_SESSION} exec sleep 600"));
+    let scratch = home_with_agent(&(open_session() + "exec sleep 600"));
     scratch.pipe("invoke --timeout 1s -", "x".repeat(1 << 20)).fails("no answer within 1s");
     scratch.assert_nothing_left();
 }

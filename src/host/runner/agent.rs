@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use tokio::process::{Child, ChildStdin, ChildStdout};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::failure::Failure;
 use super::launcher::{ExitNotice, Launcher, Parts, Process};
-use super::redact;
-use super::rpc::Failure;
 use super::session::Session;
+use super::{redact, switches};
 use crate::invocation::{Agent, Error};
 use crate::process::{Group, Tail, drain};
 
@@ -21,8 +21,8 @@ const EXIT_WAIT: Duration = Duration::from_millis(500);
 /// A prompt that got no answer.
 pub(super) struct PromptFailure {
     pub(super) error: Error,
-    /// Whether the agent had sent no text and used no tool, and did not end its turn in good order.
-    /// Only then may another agent be given the same prompt.
+    /// Whether the model had produced no text or tool call, and had not declined to. Only then may
+    /// another agent be given the same prompt.
     pub(super) can_retry: bool,
 }
 
@@ -31,7 +31,7 @@ pub(super) struct ReadyAgent {
     session: Session<ChildStdout, ChildStdin>,
     process: Process,
     definition: Agent,
-    _stderr: AbortOnDropHandle<()>,
+    stderr: Stderr,
 }
 
 impl ReadyAgent {
@@ -40,28 +40,33 @@ impl ReadyAgent {
         exit_notice: ExitNotice,
         launcher: &Launcher,
     ) -> Result<Self, Error> {
-        let mut process =
-            launcher.launch(definition.clone(), exit_notice).await.map_err(Error::runner)?;
+        let launch = |name, exit_notice| launcher.launch(definition.clone(), name, exit_notice);
+        let process = launch(None, exit_notice).await.map_err(Error::runner)?;
+        let mut agent = Self::initialize(process, &definition).await?;
+        // Behind a wrapper, an agent that needs switches of its own is known only by now.
+        let known = agent.session.known_agent();
+        if !switches::are_set_unasked(known, &definition) {
+            let exit_notice = agent.process.end().await;
+            let process = launch(Some(known.name), exit_notice).await.map_err(Error::runner)?;
+            agent = Self::initialize(process, &definition).await?;
+        }
+        let Parts { group, child, .. } = agent.process.parts();
+        match until_exit(group, agent.session.open(group.folder())).await {
+            Ok(session) => Ok(Self { session, ..agent }),
+            Err(failure) => Err(agent.stderr.explain(failure, child, &definition).await),
+        }
+    }
+
+    async fn initialize(mut process: Process, definition: &Agent) -> Result<Self, Error> {
         let Parts { group, child, .. } = process.parts();
         let pipes = (child.stdout.take(), child.stdin.take(), child.stderr.take());
         let (Some(output), Some(input), Some(stderr)) = pipes else {
             unreachable!("all three streams are piped");
         };
-        let tail = Tail::default();
-        let sink = tail.clone();
-        let mut stderr =
-            AbortOnDropHandle::new(tokio::spawn(drain(stderr, move |bytes| sink.push(bytes))));
-
-        let opening = Session::open(output, input, group.folder(), &definition);
-        match until_exit(group, opening).await {
-            Ok(session) => Ok(Self { session, process, definition, _stderr: stderr }),
-            Err(failure) => {
-                if matches!(failure, Failure::Closed) {
-                    let _ = timeout(EXIT_WAIT, &mut stderr).await;
-                }
-                let cause = tail.explain(describe(child, failure).await);
-                Err(Error::runner(redact::secrets(cause, &definition)))
-            }
+        let stderr = Stderr::follow(stderr);
+        match until_exit(group, Session::initialize(output, input, definition)).await {
+            Ok(session) => Ok(Self { session, process, definition: definition.clone(), stderr }),
+            Err(failure) => Err(stderr.explain(failure, child, definition).await),
         }
     }
 
@@ -76,13 +81,35 @@ impl ReadyAgent {
         match until_exit(group, self.session.complete(prompt)).await {
             Ok(answer) => Ok(answer),
             Err(failure) => {
-                let is_broken = matches!(failure, Failure::Closed | Failure::Refused { .. });
-                let can_retry = is_broken && !self.session.has_output();
                 let cause = describe(child, failure).await;
                 let error = Error::runner(redact::secrets(cause, &self.definition));
-                Err(PromptFailure { error, can_retry })
+                Err(PromptFailure { error, can_retry: self.session.can_retry() })
             }
         }
+    }
+}
+
+/// The end of an agent's standard error.
+struct Stderr {
+    tail: Tail,
+    draining: AbortOnDropHandle<()>,
+}
+
+impl Stderr {
+    fn follow(stream: ChildStderr) -> Self {
+        let tail = Tail::default();
+        let sink = tail.clone();
+        let draining = tokio::spawn(drain(stream, move |bytes| sink.push(bytes)));
+        Self { tail, draining: AbortOnDropHandle::new(draining) }
+    }
+
+    /// The error for a failed start, with the agent's last words.
+    async fn explain(self, failure: Failure, child: &mut Child, definition: &Agent) -> Error {
+        if matches!(failure, Failure::Closed { .. }) {
+            let _ = timeout(EXIT_WAIT, self.draining).await;
+        }
+        let cause = self.tail.explain(describe(child, failure).await);
+        Error::runner(redact::secrets(cause, definition))
     }
 }
 
@@ -95,15 +122,15 @@ async fn until_exit<T>(
     tokio::select! {
         biased;
         result = &mut exchange => result,
-        () = group.leader_exit() => timeout(EXIT_WAIT, exchange).await.unwrap_or(Err(Failure::Closed)),
+        () = group.leader_exit() => timeout(EXIT_WAIT, exchange).await.unwrap_or(Err(Failure::closed())),
     }
 }
 
 async fn describe(child: &mut Child, failure: Failure) -> String {
-    if matches!(failure, Failure::Closed)
-        && let Ok(Ok(status)) = timeout(EXIT_WAIT, child.wait()).await
-    {
-        return format!("it ended before it answered ({status})");
-    }
-    failure.to_string()
+    let Failure::Closed { last_line } = &failure else { return failure.to_string() };
+    let cause = match timeout(EXIT_WAIT, child.wait()).await {
+        Ok(Ok(status)) => format!("it ended before it answered ({status})"),
+        _ => failure.to_string(),
+    };
+    if last_line.is_empty() { cause } else { format!("{cause}; it printed: {last_line:?}") }
 }

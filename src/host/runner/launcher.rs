@@ -13,6 +13,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::task::TaskTracker;
 
+use super::switches;
 use crate::invocation::Agent;
 use crate::process::Group;
 
@@ -37,10 +38,12 @@ impl Launcher {
         Self { work: TaskTracker::new(), threads, folder: folder.into() }
     }
 
-    /// Starts `agent` with its three streams piped.
+    /// Starts `agent` with its three streams piped. `name` is what an earlier start of it called
+    /// itself.
     pub(super) async fn launch(
         &self,
         agent: Agent,
+        name: Option<&'static str>,
         exit_notice: ExitNotice,
     ) -> io::Result<Process> {
         let thread = self.threads.clone().acquire_owned().await;
@@ -48,7 +51,7 @@ impl Launcher {
         // Spawning blocks until the program is loaded, which would stall every other call.
         let spawning = self.work.spawn_blocking(move || {
             let _thread = thread;
-            let (group, child) = spawn(&agent, &folder)?;
+            let (group, child) = spawn(&agent, name, &folder)?;
             Ok(Process {
                 parts: Some(Parts { group, child, exit_notice }),
                 work,
@@ -59,18 +62,18 @@ impl Launcher {
     }
 }
 
-fn spawn(agent: &Agent, parent: &Path) -> io::Result<(Group, Child)> {
+fn spawn(agent: &Agent, name: Option<&str>, parent: &Path) -> io::Result<(Group, Child)> {
     let Some((program, arguments)) = agent.command.split_first() else {
         return Err(io::Error::other("the profile has no command"));
     };
-    // .12: an empty directory of its own, which no caller can choose.
+    // .12: a new directory of its own, which no caller can choose.
     let mut group = Group::new(parent).or_else(|_| {
         // Users clear their caches while a host runs.
         let _ = DirBuilder::new().recursive(true).mode(0o700).create(parent);
         Group::new(parent)
     })?;
     let mut command = Command::new(program);
-    command.args(arguments).envs(&agent.env);
+    command.args(arguments).envs(&agent.env).envs(switches::set(agent, name, group.folder())?);
     command.current_dir(group.folder()).env("PWD", group.folder());
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let child = group
@@ -94,7 +97,14 @@ pub(super) struct Parts {
 
 impl Process {
     pub(super) fn parts(&mut self) -> &mut Parts {
-        self.parts.as_mut().expect("only `drop` takes the parts")
+        self.parts.as_mut().expect("the parts are taken only at the end")
+    }
+
+    /// Ends it now, and returns its notice for a process that takes its place.
+    pub(super) async fn end(mut self) -> ExitNotice {
+        let Parts { group, child, exit_notice } = self.parts.take().expect("this is the end");
+        group.end(child).await;
+        exit_notice
     }
 }
 

@@ -1,54 +1,29 @@
 //! JSON-RPC over an agent's pipes, one request at a time.
-//!
-//! The ACP crate's own connection has unbounded lines and queues, so only its types are used.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use agent_client_protocol_schema::v1::{PermissionOption, PermissionOptionKind};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::Mutex;
 
-use crate::process::read_line;
+use super::failure::{Failure, excerpt, parse};
+use super::framing::MessageReader;
 
-/// Room for the largest answer in one message, with its escapes.
-const MAX_LINE_BYTES: usize = 32 << 20;
-/// The largest message that is parsed into a tree, which takes many times its size.
-const MAX_TREE_BYTES: usize = 1 << 20;
+/// The methods with which an agent asks a client to take part in a tool call.
+const TOOL_METHODS: [&str; 3] = ["session/request_permission", "fs/", "terminal/"];
 
-/// Why an exchange with an agent failed.
-#[derive(Debug, thiserror::Error)]
-pub enum Failure {
-    /// Its pipes closed.
-    #[error("it closed its output before it answered")]
-    Closed,
-    /// It answered with an error.
-    #[error("it failed {method} with error {code}: {message}")]
-    Refused {
-        /// What was asked.
-        method: &'static str,
-        /// The JSON-RPC error code.
-        code: i64,
-        /// The agent's own words.
-        message: String,
-    },
-    /// Anything else.
-    #[error("{0}")]
-    Other(String),
-}
-
-/// Parses a small message. serde's own error is dropped, since it may quote the prompt (R15).
-pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a RawValue, what: &str) -> Result<T, Failure> {
-    if json.get().len() > MAX_TREE_BYTES {
-        return Err(Failure::Other(format!("its {what} is over {MAX_TREE_BYTES} bytes")));
-    }
-    serde_json::from_str(json.get()).map_err(|_| Failure::Other(format!("its {what} is malformed")))
+/// What an agent may send while a request waits for its reply.
+pub(super) enum Event<'a> {
+    /// The parameters of a `session/update`.
+    Update(&'a RawValue),
+    /// A request for a permission, a file or a terminal. It is declined.
+    ToolRequest,
 }
 
 pub(super) struct Connection<R, W> {
-    reader: BufReader<R>,
+    reader: MessageReader<R>,
     writer: Mutex<W>,
     last_id: u64,
 }
@@ -61,30 +36,32 @@ struct Request<P> {
     params: P,
 }
 
-#[derive(Deserialize)]
-struct Message<'a> {
-    #[serde(borrow)]
-    id: Option<&'a RawValue>,
-    method: Option<String>,
-    #[serde(borrow)]
-    params: Option<&'a RawValue>,
-    #[serde(borrow)]
-    result: Option<&'a RawValue>,
-    #[serde(borrow)]
-    error: Option<&'a RawValue>,
-}
-
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<R, W> {
     pub(super) fn new(reader: R, writer: W) -> Self {
-        Self { reader: BufReader::new(reader), writer: Mutex::new(writer), last_id: 0 }
+        Self { reader: MessageReader::new(reader), writer: Mutex::new(writer), last_id: 0 }
     }
 
-    /// Sends a request and returns its result. Session updates meanwhile go to `on_update`.
+    /// Sends a request of an agent's start, and returns its result.
+    pub(super) async fn ask(
+        &mut self,
+        method: &'static str,
+        params: &Value,
+    ) -> Result<Value, Failure> {
+        let result = self.request(method, params, |_| Ok(())).await.map_err(|failure| {
+            match (failure, std::mem::take(&mut self.reader.last_text)) {
+                (Failure::Closed { .. }, last_line) => Failure::Closed { last_line },
+                (failure, _) => failure,
+            }
+        });
+        parse(&result?, &format!("reply to {method}"))
+    }
+
+    /// Sends a request and returns its result. What happens meanwhile goes to `on_event`.
     pub(super) async fn request(
         &mut self,
         method: &'static str,
         params: impl Serialize,
-        mut on_update: impl FnMut(&RawValue) -> Result<(), Failure>,
+        mut on_event: impl FnMut(Event<'_>) -> Result<(), Failure>,
     ) -> Result<Box<RawValue>, Failure> {
         self.last_id += 1;
         let Self { reader, writer, last_id } = self;
@@ -98,17 +75,20 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<R, W> {
         };
         let receive = async {
             loop {
-                let line = read_line(reader, MAX_LINE_BYTES).await;
-                let line =
-                    line.map_err(|e| Failure::Other(e.to_string()))?.ok_or(Failure::Closed)?;
-                let Some(message) = message_in(&line)? else { continue };
+                let Some(message) = reader.next().await? else { continue };
                 let params = message.params.unwrap_or(RawValue::NULL);
                 match (message.method.as_deref(), message.id, message.error) {
                     (Some("session/update"), None, _) if is_asked.load(Ordering::Relaxed) => {
-                        on_update(params)?
+                        on_event(Event::Update(params))?
                     }
-                    (Some(asked), Some(id), _) => send(writer, decline(asked, id, params)?).await?,
-                    (None, Some(id), _) if id.get() != awaited => {}
+                    (Some(asked), Some(id), _) => {
+                        if TOOL_METHODS.iter().any(|it| asked.starts_with(it)) {
+                            on_event(Event::ToolRequest)?;
+                        }
+                        send(writer, decline(asked, id, params)?).await?;
+                    }
+                    // Some agents return a number as a string.
+                    (None, Some(id), _) if id.get().trim_matches('"') != awaited => {}
                     // An error with a null ID says that the request could not even be read.
                     (None, _, Some(error)) => return Err(refusal(method, error)),
                     (None, Some(_), None) => {
@@ -125,40 +105,26 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<R, W> {
     }
 }
 
-/// Skips a banner or log line. A damaged message is a failure, since it may be part of the answer.
-fn message_in(line: &[u8]) -> Result<Option<Message<'_>>, Failure> {
-    let starts_as_one = line.trim_ascii_start().starts_with(b"{");
-    match starts_as_one.then(|| serde_json::from_slice(line)) {
-        Some(Ok(message)) => Ok(Some(message)),
-        None if !line.windows(9).any(|bytes| bytes == b"\"jsonrpc\"") => Ok(None),
-        _ => Err(Failure::Other("it printed a malformed JSON-RPC message".into())),
-    }
-}
-
 async fn send(
     writer: &Mutex<impl AsyncWrite + Unpin>,
     message: impl Serialize,
 ) -> Result<(), Failure> {
     let mut line = serde_json::to_vec(&message).map_err(|e| Failure::Other(e.to_string()))?;
     line.push(b'\n');
-    writer.lock().await.write_all(&line).await.map_err(|_| Failure::Closed)
+    writer.lock().await.write_all(&line).await.map_err(|_| Failure::closed())
 }
 
 /// The agent gets no permission, file or terminal (.12).
 fn decline(method: &str, id: &RawValue, params: &RawValue) -> Result<Value, Failure> {
-    #[derive(Deserialize)]
-    struct Choices {
-        options: Vec<PermissionOption>,
-    }
-
     let id: Value = parse(id, "request ID")?;
     if method != "session/request_permission" {
         let error = json!({"code": -32601, "message": "Method not found"});
         return Ok(json!({"jsonrpc": "2.0", "id": id, "error": error}));
     }
-    let options = parse(params, "permission request").map_or(Vec::new(), |c: Choices| c.options);
-    let outcome = match options.iter().find(|o| o.kind == PermissionOptionKind::RejectOnce) {
-        Some(reject) => json!({"outcome": "selected", "optionId": reject.option_id}),
+    let params: Value = parse(params, "permission request").unwrap_or_default();
+    let mut options = params["options"].as_array().into_iter().flatten();
+    let outcome = match options.find(|option| option["kind"] == "reject_once") {
+        Some(reject) => json!({"outcome": "selected", "optionId": reject["optionId"]}),
         None => json!({"outcome": "cancelled"}),
     };
     Ok(json!({"jsonrpc": "2.0", "id": id, "result": {"outcome": outcome}}))
@@ -171,8 +137,8 @@ fn refusal(method: &'static str, error: &RawValue) -> Failure {
     };
     // Agents say "Internal error" and put the cause in `data`.
     let data = &error["data"];
-    let parts = [&error["message"], data, &data["message"], &data["details"]];
-    let mut message = parts.iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join(": ");
-    message.truncate(message.floor_char_boundary(1024));
+    let parts = [&error["message"], data, &data["message"], &data["details"], &data["error"]];
+    let message = parts.iter().filter_map(|part| part.as_str()).collect::<Vec<_>>().join(": ");
+    let message = excerpt(message.as_bytes());
     Failure::Refused { method, code: error["code"].as_i64().unwrap_or_default(), message }
 }

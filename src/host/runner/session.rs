@@ -1,224 +1,220 @@
 //! The ACP conversation: `initialize`, `session/new`, model, mode, `session/prompt`.
 
 use std::path::Path;
+use std::time::Duration;
 
-use agent_client_protocol_schema::v1::{
-    SessionConfigKind, SessionConfigOption, SessionConfigOptionCategory as Category,
-    SessionConfigSelect, SessionConfigSelectOptions, SessionModeState,
-};
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::timeout;
 
 use super::answer::Answer;
-use super::redact;
-use super::rpc::{Connection, Failure, parse};
+use super::choices::Choice;
+use super::failure::{Failure, excerpt, parse};
+use super::known_agents::KnownAgent;
+use super::login::Login;
+use super::rpc::{Connection, Event};
+use super::update::Update;
+use super::{redact, switches};
 use crate::invocation::Agent;
 
 /// The stable version of ACP. Some agents speak a draft if it is offered.
 const VERSION: u64 = 1;
-/// Between two of these, a prompt that starts with `/` is not taken for a command.
+/// Agents take a prompt that starts with one of these for a command of their own.
+const COMMAND_SIGNS: [char; 2] = ['/', '$'];
+/// Between two of these, no prompt is taken for a command.
 const WORD_JOINER: &str = "\u{2060}";
+/// After this long, an agent that has not answered its first ping is taken to ignore pings.
+const FIRST_PING_WAIT: Duration = Duration::from_secs(2);
 
-/// An open session on an agent that prints to `R` and reads from `W`.
+/// A conversation with an agent that prints to `R` and reads from `W`.
 pub struct Session<R, W> {
     connection: Connection<R, W>,
+    known: &'static KnownAgent,
+    login: Login,
+    allow_tools: bool,
+    choices: Vec<Choice>,
     id: String,
-    has_output: bool,
+    banner: Option<String>,
+    can_retry: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Opened {
-    session_id: String,
-    config_options: Option<Vec<Value>>,
-    modes: Option<SessionModeState>,
-    /// How agents older than config options list their models.
-    #[serde(default)]
-    models: Value,
+struct Prompt<'a> {
+    session_id: &'a str,
+    prompt: Vec<TextBlock<'a>>,
 }
 
-/// Something that a profile can choose.
-#[derive(Clone, Copy)]
-enum Setting {
-    Model,
-    Mode,
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "text")]
+struct TextBlock<'a> {
+    text: &'a str,
 }
 
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
-    /// Opens a session in `folder` with the model and mode of `agent`, or fails.
-    pub async fn open(output: R, input: W, folder: &Path, agent: &Agent) -> Result<Self, Failure> {
-        let mut session = Self {
-            connection: Connection::new(output, input),
-            id: String::new(),
-            has_output: false,
-        };
+    /// Learns who the agent is. [`open`](Self::open) comes next.
+    pub async fn initialize(output: R, input: W, agent: &Agent) -> Result<Self, Failure> {
+        let mut connection = Connection::new(output, input);
         let hello = json!({
             "protocolVersion": VERSION,
             "clientCapabilities": {
                 "fs": {"readTextFile": false, "writeTextFile": false},
                 "terminal": false,
+                // Without this, agents put their warnings into the answer.
+                "session": {"notices": {}},
             },
             "clientInfo": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
         });
-        let version = session.ask::<Value>("initialize", hello).await?["protocolVersion"].clone();
-        if version != VERSION {
+        let offer = connection.ask("initialize", &hello).await?;
+        let version = &offer["protocolVersion"];
+        if *version != VERSION {
             return Err(Failure::Other(format!("it speaks ACP version {version}, not {VERSION}")));
         }
-
-        let new = json!({"cwd": folder.to_string_lossy(), "mcpServers": []});
-        let mut opened: Opened = session.ask("session/new", new).await?;
-        session.id.clone_from(&opened.session_id);
-        for (setting, value) in [(Setting::Model, &agent.model), (Setting::Mode, &agent.mode)] {
-            if let Some(value) = value {
-                session.choose(setting, value, &mut opened).await?;
-            }
-        }
-        Ok(session)
+        let known = KnownAgent::named(offer["agentInfo"]["name"].as_str().unwrap_or_default());
+        switches::check(known, agent).map_err(Failure::Other)?;
+        Ok(Self {
+            connection,
+            known,
+            login: Login::new(&offer, agent.auth_method.as_deref())?,
+            allow_tools: agent.allow_tools,
+            choices: Choice::all_of(agent),
+            id: String::new(),
+            banner: None,
+            can_retry: false,
+        })
     }
 
-    /// Sends `prompt`, and returns the answer if it is complete.
-    pub async fn complete(&mut self, prompt: &str) -> Result<String, Failure> {
-        #[derive(Serialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Prompt<'a> {
-            session_id: &'a str,
-            prompt: Vec<Text<'a>>,
-        }
-        #[derive(Serialize)]
-        #[serde(tag = "type", rename = "text")]
-        struct Text<'a> {
-            text: &'a str,
-        }
-
-        // Agents trim before they look for a command, and JavaScript trims U+FEFF too.
-        let start = prompt.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
-        let fence = start.starts_with('/').then_some(WORD_JOINER);
-        let blocks = [fence, Some(prompt), fence].into_iter().flatten();
-        let params =
-            Prompt { session_id: &self.id, prompt: blocks.map(|text| Text { text }).collect() };
-
-        let mut answer = Answer::new(&self.id);
-        let absorb = |update: &_| {
-            let absorbed = answer.absorb(update);
-            self.has_output = answer.has_output;
-            absorbed
+    /// Opens the session in `folder` with the profile's model and mode, or fails.
+    pub async fn open(mut self, folder: &Path) -> Result<Self, Failure> {
+        let meta = switches::session_meta(self.allow_tools);
+        let new = json!({"cwd": folder.to_string_lossy(), "mcpServers": [], "_meta": meta});
+        let mut session = loop {
+            match self.connection.ask("session/new", &new).await {
+                Ok(session) => break session,
+                Err(failure) => self.log_in(failure, "").await?,
+            }
         };
-        match self.connection.request("session/prompt", params, absorb).await {
-            Ok(result) => answer.finish(&result, prompt),
-            Err(Failure::Refused { method, code, message }) => {
-                Err(Failure::Refused { method, code, message: redact::prompt(&message, prompt) })
+        let malformed = || Failure::Other("its reply to session/new is malformed".into());
+        self.id = session["sessionId"].as_str().ok_or_else(malformed)?.into();
+        self.banner = session["_meta"]["piAcp"]["startupInfo"].as_str().map(String::from);
+
+        for index in 0..self.choices.len() {
+            let (method, params) = self.choices[index].request(&session)?;
+            let result = self.connection.ask(method, &params).await?;
+            if params.get("configId").is_some() {
+                self.choices[index].confirm(&result)?;
+                session["configOptions"] = result["configOptions"].clone();
+                // A mode may bring another model.
+                let settings = Update::Settings(result);
+                self.choices[..index].iter_mut().for_each(|earlier| earlier.observe(&settings));
             }
-            Err(failure) => Err(failure),
+        }
+        // Agents greet just after their reply. A round trip puts that before the prompt.
+        timeout(FIRST_PING_WAIT, self.ping()).await.unwrap_or(Ok(()))?;
+        require_kept(&self.choices, "").map(|()| self)
+    }
+
+    /// Sends `prompt`, and returns the model's whole answer and nothing else.
+    pub async fn complete(&mut self, prompt: &str) -> Result<String, Failure> {
+        loop {
+            match self.turn(prompt).await {
+                Err(failure) if self.can_retry => self.log_in(failure, prompt).await?,
+                result => return result.map_err(|failure| self.login.advise(failure)),
+            }
         }
     }
 
-    /// Whether the prompt has brought any text or tool call.
-    pub(super) fn has_output(&self) -> bool {
-        self.has_output
+    pub(super) fn known_agent(&self) -> &'static KnownAgent {
+        self.known
+    }
+
+    /// Whether the prompt failed before its model had produced anything, or had declined to.
+    pub(super) fn can_retry(&self) -> bool {
+        self.can_retry
     }
 
     /// ACP has no ping, but an agent must answer an unknown extension method with an error.
     pub(super) async fn ping(&mut self) -> Result<(), Failure> {
-        match self.ask::<IgnoredAny>("_utility_host/ping", json!({})).await {
+        let observe = |event: Event<'_>| {
+            if let Event::Update(params) = event
+                && let Ok(update) = Update::read(params, &self.id, self.known)
+            {
+                self.choices.iter_mut().for_each(|choice| choice.observe(&update));
+            }
+            Ok(())
+        };
+        match self.connection.request("_utility_host/ping", json!({}), observe).await {
             Ok(_) | Err(Failure::Refused { .. }) => Ok(()),
             Err(failure) => Err(failure),
         }
     }
 
-    async fn choose(
-        &mut self,
-        setting: Setting,
-        value: &str,
-        opened: &mut Opened,
-    ) -> Result<(), Failure> {
-        let Some((option, select)) = setting.find(opened.config_options.iter().flatten()) else {
-            let (method, key, offered) = setting.without_config_option(opened);
-            setting.require_offered(value, &offered)?;
-            let params = json!({"sessionId": self.id, key: value});
-            return self.ask::<IgnoredAny>(method, params).await.map(drop);
-        };
-        setting.require_offered(value, &values_of(&select))?;
-        let params = json!({"sessionId": self.id, "configId": option, "value": value});
-        let reply: Value = self.ask("session/set_config_option", params).await?;
-        // A new model may bring other modes.
-        opened.config_options = reply["configOptions"].as_array().cloned();
-        match setting.find(opened.config_options.iter().flatten()) {
-            Some((_, now)) if &*now.current_value.0 == value => Ok(()),
-            _ => Err(Failure::Other(format!("it did not switch to {} {value:?}", setting.name()))),
-        }
-    }
+    async fn turn(&mut self, prompt: &str) -> Result<String, Failure> {
+        // A spare may have left its model while it waited.
+        self.can_retry = true;
+        require_kept(&self.choices, "")?;
 
-    async fn ask<T: DeserializeOwned>(
-        &mut self,
-        method: &'static str,
-        params: Value,
-    ) -> Result<T, Failure> {
-        let result = self.connection.request(method, params, |_| Ok(())).await?;
-        parse(&result, &format!("reply to {method}"))
-    }
-}
+        // Agents trim before they look for a command, and JavaScript trims U+FEFF too.
+        let start = prompt.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let fence = start.starts_with(COMMAND_SIGNS).then_some(WORD_JOINER);
+        let blocks = [fence, Some(prompt), fence].into_iter().flatten();
+        let blocks = blocks.map(|text| TextBlock { text }).collect();
+        let params = Prompt { session_id: &self.id, prompt: blocks };
 
-impl Setting {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Model => "model",
-            Self::Mode => "mode",
-        }
-    }
-
-    /// Its config option's ID and choices. Options of kinds that we do not know are passed over.
-    fn find<'a>(
-        self,
-        options: impl Iterator<Item = &'a Value>,
-    ) -> Option<(String, SessionConfigSelect)> {
-        let category = match self {
-            Self::Model => Category::Model,
-            Self::Mode => Category::Mode,
-        };
-        let named = |option: &SessionConfigOption| &*option.id.0 == self.name();
-        let option = options
-            .filter_map(|option| SessionConfigOption::deserialize(option).ok())
-            .filter(|option| named(option) || option.category.as_ref() == Some(&category))
-            .min_by_key(|option| !named(option))?;
-        match option.kind {
-            SessionConfigKind::Select(select) => Some((option.id.to_string(), select)),
-            _ => None,
-        }
-    }
-
-    /// The method, its parameter and the choices, on an agent with no config option for this.
-    fn without_config_option(self, opened: &Opened) -> (&'static str, &'static str, Vec<String>) {
-        match self {
-            Self::Model => {
-                let models = opened.models["availableModels"].as_array().into_iter().flatten();
-                let ids = models.filter_map(|model| model["modelId"].as_str());
-                ("session/set_model", "modelId", ids.map(String::from).collect())
+        let mut answer = Answer::new(prompt, self.allow_tools, self.banner.as_deref());
+        let absorb = |event: Event<'_>| match event {
+            Event::ToolRequest => answer.absorb_tool_request(),
+            Event::Update(params) => {
+                let update = Update::read(params, &self.id, self.known)?;
+                self.choices.iter_mut().for_each(|choice| choice.observe(&update));
+                require_kept(&self.choices, prompt)?;
+                answer.absorb(update)
             }
-            Self::Mode => {
-                let modes = opened.modes.iter().flat_map(|state| &state.available_modes);
-                ("session/set_mode", "modeId", modes.map(|mode| mode.id.to_string()).collect())
+        };
+        let result = self.connection.request("session/prompt", params, absorb).await;
+        match result.and_then(|it| parse::<Value>(&it, "reply to session/prompt")) {
+            Ok(result) => {
+                let stop_reason = result["stopReason"].as_str().unwrap_or_default();
+                self.can_retry = stop_reason == "end_turn" && !answer.has_output("");
+                answer.finish(stop_reason)
+            }
+            Err(failure) => {
+                self.can_retry = match &failure {
+                    Failure::Closed { .. } => !answer.has_output(""),
+                    Failure::Refused { message, .. } => !answer.has_output(message),
+                    Failure::Other(_) => false,
+                };
+                Err(without_prompt(failure, prompt))
             }
         }
     }
 
-    /// Some agents accept a model that they do not list, and answer with another.
-    fn require_offered(self, value: &str, offered: &[String]) -> Result<(), Failure> {
-        if offered.iter().any(|choice| choice == value) {
-            return Ok(());
-        }
-        Err(Failure::Other(format!("it offers no {} {value:?}, only {offered:?}", self.name())))
+    /// Logs in if `failure` asks for that and a method is left to try. Otherwise fails with it.
+    async fn log_in(&mut self, failure: Failure, prompt: &str) -> Result<(), Failure> {
+        let result = match self.login.method_for(&failure) {
+            None => Err(failure),
+            Some(method) => {
+                let params = json!({"methodId": method});
+                let result = self.connection.request("authenticate", params, |_| Ok(())).await;
+                result.map(drop).map_err(|failure| without_prompt(failure, prompt))
+            }
+        };
+        result.map_err(|failure| self.login.advise(failure))
     }
 }
 
-fn values_of(select: &SessionConfigSelect) -> Vec<String> {
-    let choices: Vec<_> = match &select.options {
-        SessionConfigSelectOptions::Ungrouped(choices) => choices.iter().collect(),
-        SessionConfigSelectOptions::Grouped(groups) => {
-            groups.iter().flat_map(|g| &g.options).collect()
-        }
-        _ => Vec::new(),
-    };
-    choices.iter().map(|choice| choice.value.to_string()).collect()
+fn without_prompt(mut failure: Failure, prompt: &str) -> Failure {
+    if let Failure::Refused { message, .. } = &mut failure {
+        *message = redact::prompt(message, prompt);
+    }
+    failure
+}
+
+/// Fails if the agent has left one of `choices`. The cause does not quote `prompt`.
+fn require_kept(choices: &[Choice], prompt: &str) -> Result<(), Failure> {
+    match choices.iter().find_map(Choice::breach) {
+        Some(cause) => Err(Failure::Other(redact::prompt(&excerpt(cause.as_bytes()), prompt))),
+        None => Ok(()),
+    }
 }

@@ -4,27 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use async_trait::async_trait;
+use spec_tests::e2e::ShellAgent;
 use spec_tests::gallery::Completion;
 use spec_tests::recorder::{CALLER, profile_with};
 use utility_host::host::runner::{AcpRunner, Limits};
 use utility_host::invocation::{Agent, Error, Profile, ProfileId, ProfileSource, Runner};
 use utility_host::spec::ProfileState;
-
-/// An ACP agent that appends the name of each request to the file `$1`.
-const AGENT: &str = r#"
-while read -r line; do
-    case $line in
-    *'"initialize"'*) name=initialize result='{"protocolVersion":1}' ;;
-    *'"session/new"'*) name=new result='{"sessionId":"s"}' ;;
-    *'"session/prompt"'*) name=prompt result='{"stopReason":"end_turn"}'
-        text='{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"done"}}'
-        echo '{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"s","update":'$text'}}' ;;
-    *) continue ;;
-    esac
-    echo $name >>"$1"
-    id=${line#*'"id":'}
-    echo '{"jsonrpc":"2.0","id":'"${id%%[!0-9]*}"',"result":'$result'}'
-done"#;
 
 /// A profile that is eligible for some lookups, and then takes another standing.
 struct Fading {
@@ -47,15 +32,24 @@ impl ProfileSource for Fading {
 /// The reply to one run, and the requests that its agent got.
 async fn run(good_lookups: usize, then: ProfileState) -> (Completion, String) {
     let log = tempfile::NamedTempFile::new().unwrap();
-    let command = ["sh", "-c", AGENT, "agent", log.path().to_str().unwrap()];
-    let agent = Agent { command: command.map(String::from).into(), ..Agent::default() };
+    let agent = Agent {
+        command: vec!["sh".into(), "-c".into(), ShellAgent::default().script()],
+        env: [("HEARD".into(), log.path().display().to_string())].into(),
+        ..Agent::default()
+    };
     let mut limits = Limits::default();
     limits.max_spares = 0;
     let profiles = Fading { agent, good_lookups, then, lookups: 0.into() };
     let runner = AcpRunner::new(Arc::new(profiles), &limits, std::env::temp_dir());
     let reply = runner.run(CALLER, &ProfileId::new("asked").unwrap(), "hi").await;
     runner.shutdown().await;
-    (reply, std::fs::read_to_string(log).unwrap())
+    let heard = std::fs::read_to_string(log).unwrap();
+    let name_of = |line: &str| {
+        ["initialize", "new", "prompt"]
+            .into_iter()
+            .find(|name| line.contains(&format!("{name}\",")))
+    };
+    (reply, heard.lines().filter_map(name_of).flat_map(|name| [name, "\n"]).collect())
 }
 
 #[tokio::test]

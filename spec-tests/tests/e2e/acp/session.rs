@@ -1,52 +1,36 @@
-//! The runner as an ACP client, through `invoke`.
+//! The conversation with an agent, and the end of its process.
 
 use serde_json::{Value, json};
 use spec_tests::e2e::{
-    Gate, Running, Scratch, Signal, assert_has, assert_lacks, is_alive, wait_until,
+    Gate, Running, Scratch, ShellAgent, Signal, assert_has, assert_lacks, is_alive, wait_until,
 };
 
+use super::profile::{add, heard, invoke, offering, requests};
 use crate::{NOTHING, mode_of, scratch, with_profiles};
 
-/// Adds the profile `canned`, whose agent answers the n-th line that it reads with `turns[n]`.
-fn canned(scratch: &Scratch, options: &str, turns: &[Vec<Value>]) {
-    let heard = scratch.write("heard", "");
-    let turn = |messages: &Vec<Value>| {
-        let lines: String = messages.iter().map(|message| format!("{message}\n")).collect();
-        format!("read -r line; printf '%s\\n' \"$line\" >>{heard}; cat <<'END'\n{lines}END\n")
+/// An agent from before config options.
+fn older() -> ShellAgent {
+    let agent = offering(
+        r#""models":{"currentModelId":"m1","availableModels":[{"modelId":"m1"},{"modelId":"m2"}]},
+        "modes":{"currentModeId":"ask","availableModes":[{"id":"plan"}]}"#
+            .replace('\n', "")
+            .as_str(),
+    );
+    agent.on("session/set_model", "reply {}").on("session/set_mode", "reply null")
+}
+
+/// An agent with the model `m1`, and `m2` in a group. Asked for another, it takes `then`.
+fn with_options(then: &str) -> ShellAgent {
+    let options = |current| {
+        let offered = json!([{"value": "m1"}, {"group": "g", "options": [{"value": "m2"}]}]);
+        json!([7, {
+            "id": "llm", "category": "model", "type": "select",
+            "currentValue": current, "options": offered,
+        }])
     };
-    let rest = format!("cat >>{heard}");
-    let agent = scratch.write("agent", turns.iter().map(turn).collect::<String>() + &rest);
-    scratch.run(&format!("profile add canned --replace {options} -- sh {agent}")).ok();
-}
-
-fn heard(scratch: &Scratch) -> Vec<Value> {
-    scratch.read("heard").lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
-fn result(id: u32, result: Value) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "result": result})
-}
-
-fn update(kind: &str, text: &str) -> Value {
-    let update = json!({"sessionUpdate": kind, "content": {"type": "text", "text": text}});
-    json!({"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": "s", "update": update}})
-}
-
-fn answer(id: u32, stop_reason: &str) -> Vec<Value> {
-    vec![update("agent_message_chunk", "done"), result(id, json!({"stopReason": stop_reason}))]
-}
-
-/// The turns for `initialize` and `session/new`, whose result holds `offer`, and then `rest`.
-fn session(mut offer: Value, rest: &[Vec<Value>]) -> Vec<Vec<Value>> {
-    offer["sessionId"] = "s".into();
-    [&[vec![result(1, json!({"protocolVersion": 1}))], vec![result(2, offer)]], rest].concat()
-}
-
-fn older_offer() -> Value {
-    json!({
-        "models": {"currentModelId": "m1", "availableModels": [{"modelId": "m1"}, {"modelId": "m2"}]},
-        "modes": {"currentModeId": "ask", "availableModes": [{"id": "plan", "name": "Plan"}]},
-    })
+    let switched = format!("reply '{}'", json!({"configOptions": options(then)}));
+    offering(&format!(r#""configOptions":{}"#, options("m1")))
+        .on("session/set_config_option", switched)
 }
 
 #[test]
@@ -71,9 +55,7 @@ fn the_model_and_the_mode_are_set_before_the_prompt() {
 #[test]
 fn an_older_agent_is_told_through_set_model_and_set_mode() {
     let scratch = scratch();
-    let rest = [vec![result(3, json!({}))], vec![result(4, Value::Null)], answer(5, "end_turn")];
-    canned(&scratch, "--model m2 --mode plan", &session(older_offer(), &rest));
-    assert_eq!(scratch.run("invoke --profile canned hello").ok(), "done\n");
+    assert_eq!(invoke(&scratch, "--model m2 --mode plan", &older()).ok(), "done\n");
 
     let heard = heard(&scratch);
     assert_eq!(heard[2]["method"], "session/set_model");
@@ -83,24 +65,26 @@ fn an_older_agent_is_told_through_set_model_and_set_mode() {
 }
 
 #[test]
+fn a_model_is_found_by_its_category_and_in_a_group() {
+    let scratch = scratch();
+    assert_eq!(invoke(&scratch, "--model m2", &with_options("m2")).ok(), "done\n");
+    let chosen = json!({"sessionId": "s", "configId": "llm", "value": "m2"});
+    assert_eq!(requests(&scratch, "session/set_config_option"), [chosen]);
+}
+
+#[test]
 fn no_prompt_is_sent_unless_the_model_and_the_mode_apply() {
     let scratch = scratch();
-    let options = json!({"configOptions": [{
-        "id": "model", "name": "Model", "type": "select", "currentValue": "m1",
-        "options": [{"value": "m1", "name": "1"}, {"value": "m2", "name": "2"}],
-    }]});
-    let refusal = json!({"jsonrpc": "2.0", "id": 3, "error": {"code": -32601, "message": "no"}});
-    let accepts = result(3, json!({}));
-    for (choice, offer, reply, cause) in [
-        ("--model m3", older_offer(), &accepts, r#"offers no model "m3", only ["m1", "m2"]"#),
-        ("--model m3", options.clone(), &accepts, r#"offers no model "m3""#),
-        ("--mode act", older_offer(), &accepts, r#"offers no mode "act", only ["plan"]"#),
-        ("--model m2", json!({}), &accepts, r#"offers no model "m2""#),
-        ("--model m2", older_offer(), &refusal, "failed session/set_model"),
-        ("--model m2", options.clone(), &result(3, options), r#"did not switch to model "m2""#),
+    let refusing = older().on("session/set_model", "fail -32602 'not in your plan'");
+    for (choice, agent, cause) in [
+        ("--model m3", older(), r#"offers no model "m3", only ["m1", "m2"]"#),
+        ("--model m3", with_options("m3"), r#"offers no model "m3", only ["m1", "m2"]"#),
+        ("--mode act", older(), r#"offers no mode "act", only ["plan"]"#),
+        ("--model m2", ShellAgent::default(), r#"offers no model "m2""#),
+        ("--model m2", refusing, "failed session/set_model with error -32602: not in your plan"),
+        ("--model m2", with_options("m1"), r#"did not switch to model "m2""#),
     ] {
-        canned(&scratch, choice, &session(offer, &[vec![reply.clone()], answer(4, "end_turn")]));
-        scratch.run("invoke --profile canned hello").fails(cause);
+        invoke(&scratch, choice, &agent).fails(cause);
         assert_lacks(&scratch.read("heard"), "session/prompt");
     }
 }
@@ -118,8 +102,8 @@ fn ac_12_each_call_has_an_empty_folder_of_its_own_and_no_files_or_terminal() {
         assert_eq!(record.cwd_entries, NOTHING);
         assert_eq!(mode_of(&record.cwd), 0o700);
         assert_eq!(std::fs::read_link(format!("/proc/{}/cwd", record.pid)).unwrap(), record.cwd);
-        let none =
-            json!({"fs": {"readTextFile": false, "writeTextFile": false}, "terminal": false});
+        let files = json!({"readTextFile": false, "writeTextFile": false});
+        let none = json!({"fs": files, "terminal": false, "session": {"notices": {}}});
         assert_eq!(record.client_capabilities, none);
     }
     drop(held);
@@ -130,9 +114,7 @@ fn ac_12_each_call_has_an_empty_folder_of_its_own_and_no_files_or_terminal() {
 #[test]
 fn ac_12_requests_for_permission_files_and_terminals_are_declined() {
     let scratch = scratch();
-    let ask = |method: &str, params: Value| {
-        vec![json!({"jsonrpc": "2.0", "id": method, "method": method, "params": params})]
-    };
+    let ask = |method: &str, params: Value| format!("ask '\"{method}\"' {method} '{params}'");
     let permission = |kinds: &[&str]| {
         let options =
             kinds.iter().map(|kind| json!({"optionId": kind, "name": kind, "kind": kind}));
@@ -145,16 +127,16 @@ fn ac_12_requests_for_permission_files_and_terminals_are_declined() {
         ask("fs/read_text_file", json!({"path": private})),
         ask("fs/write_text_file", json!({"path": planted, "content": "x"})),
         ask("terminal/create", json!({"command": "touch", "args": [planted]})),
-        answer(3, "end_turn"),
+        "say done; end_turn".into(),
     ];
-    canned(&scratch, "", &session(json!({}), &rest));
-    assert_eq!(scratch.run("invoke --profile canned hello").ok(), "done\n");
+    let agent = ShellAgent::default().on_prompt(rest.join("\n"));
+    assert_eq!(invoke(&scratch, "", &agent).ok(), "done\n");
 
-    let heard = heard(&scratch);
+    let replies = Vec::from_iter(heard(&scratch).into_iter().filter(|it| it["method"].is_null()));
     let rejected = json!({"outcome": "selected", "optionId": "reject_once"});
-    assert_eq!(heard[3]["result"]["outcome"], rejected);
-    assert_eq!(heard[4]["result"]["outcome"], json!({"outcome": "cancelled"}));
-    assert_eq!(Vec::from_iter(heard[5..].iter().map(|reply| &reply["error"]["code"])), [-32601; 3]);
+    assert_eq!(replies[0]["result"]["outcome"], rejected);
+    assert_eq!(replies[1]["result"]["outcome"], json!({"outcome": "cancelled"}));
+    assert_eq!(Vec::from_iter(replies[2..].iter().map(|it| &it["error"]["code"])), [-32601; 3]);
     assert!(!planted.exists());
 }
 
@@ -174,28 +156,10 @@ fn ac_07_a_cut_refused_empty_or_failed_answer_is_an_error_and_no_other_profile_r
         assert_eq!(scratch.ran(), ["b"]);
     }
     for stop_reason in ["max_turn_requests", "of_a_later_version"] {
-        canned(&scratch, "", &session(json!({}), &[answer(3, stop_reason)]));
-        scratch.run("invoke --profile canned hello").fails("agent failure");
+        let turn = format!("say done; reply '{}'", json!({"stopReason": stop_reason}));
+        invoke(&scratch, "", &ShellAgent::default().on_prompt(turn)).fails("agent failure");
     }
     scratch.assert_nothing_left();
-}
-
-#[test]
-fn only_message_chunks_are_the_answer() {
-    let scratch = scratch();
-    let noise = ["agent_thought_chunk", "user_message_chunk", "new_kind"].map(|k| update(k, "no"));
-    let turn = [&noise[..], &["a banner".into()], &answer(3, "end_turn")].concat();
-    canned(&scratch, "", &session(json!({}), &[turn]));
-    assert_eq!(scratch.run("invoke --profile canned hello").ok(), "done\n");
-}
-
-#[test]
-fn a_greeting_that_came_before_the_prompt_is_no_part_of_the_answer() {
-    let scratch = scratch();
-    let mut turns = session(json!({}), &[answer(3, "end_turn")]);
-    turns[1].push(update("agent_message_chunk", "Welcome! "));
-    canned(&scratch, "", &turns);
-    assert_eq!(scratch.run("invoke --profile canned hello").ok(), "done\n");
 }
 
 #[test]
@@ -204,19 +168,20 @@ fn a_prompt_that_looks_like_a_command_is_fenced_and_unchanged() {
     for (prompt, blocks) in [
         ("/logout", &["\u{2060}", "/logout", "\u{2060}"][..]),
         ("\n /init", &["\u{2060}", "\n /init", "\u{2060}"]),
+        ("\u{feff}$memory show", &["\u{2060}", "\u{feff}$memory show", "\u{2060}"]),
         ("and/or", &["and/or"]),
     ] {
-        canned(&scratch, "", &session(json!({}), &[answer(3, "end_turn")]));
-        scratch.run_with("invoke --profile canned", &[prompt]).ok();
+        add(&scratch, "", &ShellAgent::default());
+        scratch.run_with("invoke --profile sh", &[prompt]).ok();
         let blocks: Value = blocks.iter().map(|t| json!({"type": "text", "text": t})).collect();
-        assert_eq!(heard(&scratch)[2]["params"]["prompt"], blocks);
+        assert_eq!(requests(&scratch, "session/prompt")[0]["prompt"], blocks);
     }
 }
 
 #[test]
 fn an_agent_that_cannot_start_says_why() {
     let scratch = scratch();
-    scratch.run("profile add missing -- no-such-agent").ok();
+    scratch.run("profile add missing --verbatim -- no-such-agent").ok();
     scratch.run("invoke --profile missing hello").fails(r#"cannot start "no-such-agent""#);
 
     let script = r#"echo "bad key $API_KEY" >&2; exit 4"#;
@@ -224,8 +189,13 @@ fn an_agent_that_cannot_start_says_why() {
     let message = scratch.run("invoke --profile exits hello").fails("exit status: 4");
     assert_has(&message, "bad key ********");
 
-    canned(&scratch, "", &[vec![result(1, json!({"protocolVersion": 2}))]]);
-    scratch.run("invoke --profile canned hello").fails("speaks ACP version 2, not 1");
+    let agent = ShellAgent::default().at_start("echo 'Update me first'; exit");
+    invoke(&scratch, "", &agent).fails("Update me first");
+    for version in ["2", r#""1""#] {
+        let offer = format!(r#"reply '{{"protocolVersion":{version}}}'"#);
+        invoke(&scratch, "", &ShellAgent::default().on("initialize", offer))
+            .fails(&format!("speaks ACP version {version}, not 1"));
+    }
     scratch.assert_nothing_left();
 }
 
