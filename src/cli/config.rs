@@ -3,7 +3,7 @@
 use clap::{Args, Subcommand};
 use serde_json::Value;
 
-use super::plugin::{Named, tell_running_host};
+use super::installed::{Named, tell_running_host};
 use super::{Outcome, form, input, output};
 use crate::host::Home;
 use crate::host::plugins::{is_secret, masked};

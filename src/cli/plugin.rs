@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand};
 use serde::Serialize;
 
-use super::{Outcome, config, output, plugin_call};
+use super::installed::{Named, tell_running_host};
+use super::{Outcome, config, output, plugin_call, plugin_env};
 use crate::host::plugins::Error;
 use crate::host::{Home, Remote, Report};
 use crate::package;
@@ -46,7 +47,7 @@ pub(super) enum Stored {
     Remove {
         #[command(flatten)]
         name: Named,
-        /// Delete its configuration and data too
+        /// Delete its configuration, data, state, secrets and variables too
         #[arg(long)]
         purge: bool,
     },
@@ -58,12 +59,9 @@ pub(super) enum Stored {
     /// Show or change a plugin's configuration
     #[command(after_help = "Example:\n  utility-host plugin config notes set agent_profile=fast")]
     Config(config::Command),
-}
-
-#[derive(Args)]
-pub(super) struct Named {
-    /// The plugin's ID
-    pub(super) id: String,
+    /// Show or change the variables that a plugin gets, such as HTTPS_PROXY
+    #[command(after_help = "Example:\n  utility-host plugin env notes set HTTPS_PROXY")]
+    Env(plugin_env::Command),
 }
 
 #[derive(Args)]
@@ -110,14 +108,9 @@ impl Stored {
             }
             Self::Call(command) => command.run(home).await,
             Self::Config(command) => command.run(home).await,
+            Self::Env(command) => command.run(home).await,
         }
     }
-}
-
-/// Returns once a running host, if there is one, has restarted or stopped the plugin (R13).
-pub(super) async fn tell_running_host(home: &Home, id: &str) -> Outcome {
-    let Some(host) = Remote::find(home)? else { return Ok(()) };
-    Ok(host.reload_plugin(id).await.map_err(|error| format!("the change is saved, but {error}"))?)
 }
 
 async fn list(home: &Home, as_json: bool) -> Outcome {

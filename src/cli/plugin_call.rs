@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::{ArgGroup, Args};
 
-use super::plugin::Named;
+use super::installed::Named;
 use super::serve::copy_to_stderr;
 use super::{Outcome, input, output};
 use crate::host::{Delivery, Home, LocalHost, Options, Remote, Trigger};

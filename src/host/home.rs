@@ -6,9 +6,9 @@ use std::net::SocketAddr;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::host::agents_folder;
 use crate::host::plugins::{self, Store};
 use crate::host::settings::Settings;
+use crate::host::{agents_folder, ownership};
 use crate::invocation::Error;
 
 const TOKEN: &str = "token";
@@ -23,6 +23,7 @@ impl Home {
     /// Opens the folder at `path`, creating it for this user alone if there is none.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         let home = Self(std::path::absolute(path)?);
+        ownership::check(&home.0).map_err(|error| home.about("", error))?;
         let made = DirBuilder::new().recursive(true).mode(0o700).create(&home.0);
         made.map_err(|error| home.about("", error))?;
         Ok(home)

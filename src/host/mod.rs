@@ -3,6 +3,7 @@
 mod agents_folder;
 mod home;
 mod local;
+mod ownership;
 mod server;
 
 // Public for the test suite and the fuzzers. These are no part of the stable interface.

@@ -8,9 +8,11 @@ use sha2::{Digest, Sha256};
 
 use super::Error;
 use super::error::At;
-use super::manifest::confined;
+use super::names::{confined, is_macos_metadata};
 
 pub(super) const FILE: &str = "checksums.txt";
+/// A signature of the list, which therefore cannot be in it. This host checks no signatures.
+pub(super) const SIGNATURE: &str = "checksums.txt.sig";
 
 /// The SHA-256 of each file, by its path within the package.
 pub(super) type Digests = BTreeMap<PathBuf, [u8; 32]>;
@@ -21,8 +23,10 @@ pub(super) fn write(digests: &Digests) -> String {
     digests.iter().map(line).collect()
 }
 
-/// Checks that `listing` names exactly the files in `actual`, with their digests.
-pub(super) fn verify(listing: &str, actual: &Digests) -> Result<(), Error> {
+/// Checks that `listing` names exactly the files in `actual`, with their digests. A signature and
+/// macOS's metadata are excused: those of them that it does not vouch for are returned.
+pub(super) fn verify(listing: &str, actual: &Digests) -> Result<Vec<PathBuf>, Error> {
+    let is_excused = |path: &Path| path == SIGNATURE || is_macos_metadata(path);
     let mut unlisted: BTreeMap<_, _> = actual.iter().collect();
     unlisted.remove(&PathBuf::from(FILE));
     let lines = listing.trim_start_matches('\u{feff}').lines().zip(1..);
@@ -31,13 +35,14 @@ pub(super) fn verify(listing: &str, actual: &Digests) -> Result<(), Error> {
         let (path, digest) = parse_line(line).ok_or_else(malformed).at(FILE)?;
         match actual.get(&path) {
             Some(found) if *found == digest => unlisted.remove(&path),
+            _ if is_excused(&path) => None,
             Some(_) => return Err(Error::file(path, format!("does not match its line in {FILE}"))),
             None => return Err(Error::file(path, format!("is in {FILE} but not in the package"))),
         };
     }
-    match unlisted.into_keys().next() {
+    match unlisted.keys().find(|path| !is_excused(path)) {
         Some(path) => Err(Error::file(path, format!("is not listed in {FILE}"))),
-        None => Ok(()),
+        None => Ok(unlisted.into_keys().cloned().collect()),
     }
 }
 

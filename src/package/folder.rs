@@ -32,15 +32,13 @@ pub(super) fn list(folder: &Path, left_out: impl Fn(&OsStr) -> bool) -> Result<V
     for entry in walk.filter_entry(|entry| !left_out(entry.file_name())) {
         let entry = entry.at(folder)?;
         let metadata = entry.metadata().at(entry.path())?;
+        let name = entry.path().strip_prefix(folder).at(folder)?;
         if metadata.is_dir() {
-            budget.spend(entry.path(), 0)?;
+            budget.spend(name, 0)?;
         } else if metadata.is_file() {
-            budget.spend(entry.path(), metadata.len())?;
-            files.push(Listed {
-                name: entry.path().strip_prefix(folder).at(folder)?.into(),
-                bytes: metadata.len(),
-                executable: metadata.permissions().mode() & 0o111 != 0,
-            });
+            budget.spend(name, metadata.len())?;
+            let executable = metadata.permissions().mode() & 0o111 != 0;
+            files.push(Listed { name: name.into(), bytes: metadata.len(), executable });
         } else {
             return Err(Error::file(entry.path(), NOT_PLAIN));
         }

@@ -1,76 +1,23 @@
 //! `manifest.yaml`: what a plugin declares. Keys that we do not know are kept and do nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Component, Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::declared::Declared;
 use super::error::At;
-use super::{Error, Schema, yaml};
+use super::{Error, Schema, misspelling, yaml};
 
 const DEFAULT_BODY_BYTES: usize = 4 << 20;
-const MAX_BODY_BYTES: usize = 16 << 20;
+/// Room in a plugin's record for the fields that the store adds to its manifest.
+const RECORD_MARGIN_BYTES: usize = 8 << 10;
 
 /// A plugin's manifest.
 #[derive(Clone, Debug)]
 pub struct Manifest {
     declared: Declared,
     document: Map<String, Value>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-struct Declared {
-    #[serde(deserialize_with = "id")]
-    id: String,
-    #[serde(deserialize_with = "version")]
-    version: String,
-    #[serde(deserialize_with = "api_version")]
-    api_version: u8,
-    runtime: Runtime,
-    #[serde(default, deserialize_with = "or_default")]
-    capabilities: Capabilities,
-    #[serde(default, deserialize_with = "or_default")]
-    webhooks: Vec<Route>,
-    #[serde(default, deserialize_with = "or_default")]
-    actions: Vec<Route>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-struct Runtime {
-    executables: BTreeMap<String, Executable>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-struct Executable(#[serde(deserialize_with = "executable")] PathBuf);
-
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default)]
-struct Capabilities {
-    #[serde(deserialize_with = "or_default")]
-    agent_invoke: bool,
-    #[serde(deserialize_with = "or_default")]
-    api_read: Vec<String>,
-    #[serde(deserialize_with = "or_default")]
-    events: Vec<String>,
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-struct Route {
-    key: String,
-    scope: Option<String>,
-    resource_scope: Option<String>,
-    #[serde(default, deserialize_with = "access")]
-    access: Option<String>,
-    #[serde(default, deserialize_with = "body_limit")]
-    max_body_bytes: usize,
-}
-
-impl Route {
-    fn limit(&self) -> usize {
-        if self.max_body_bytes == 0 { DEFAULT_BODY_BYTES } else { self.max_body_bytes }
-    }
 }
 
 /// A declared webhook.
@@ -121,6 +68,17 @@ impl Manifest {
         Ok(Self { declared, document })
     }
 
+    /// Parses the manifest of a plugin that is being packed or installed. Unlike a stored record, it
+    /// is also refused for a dangerous misspelling, or if no record could hold it.
+    pub(super) fn parse_new(text: &[u8]) -> Result<Self, String> {
+        let manifest = Self::parse(text).map_err(|error| error.to_string())?;
+        misspelling::check(&manifest.document)?;
+        match yaml::write(&manifest.document) {
+            Ok(record) if record.len() + RECORD_MARGIN_BYTES <= yaml::MAX_BYTES => Ok(manifest),
+            _ => Err("is too large to store, with its aliases written out".into()),
+        }
+    }
+
     /// The plugin's ID.
     pub fn id(&self) -> &str {
         &self.declared.id
@@ -153,14 +111,9 @@ impl Manifest {
         for (name, value) in declared.into_iter().flatten() {
             let items = value.as_array().into_iter().flatten().filter_map(Value::as_str);
             names.extend(items.map(|item| format!("{name}:{item}")));
-            names.extend((value == true).then(|| name.clone()));
+            names.extend((yaml::boolean(value) == Some(true)).then(|| name.clone()));
         }
         names
-    }
-
-    /// Whether it may list agent profiles.
-    pub fn reads_profiles(&self) -> bool {
-        self.declared.capabilities.api_read.iter().any(|name| name == "agent_profiles")
     }
 
     /// This platform's name under `runtime.executables`, in Go's spelling.
@@ -185,27 +138,32 @@ impl Manifest {
 
     /// The webhook with this key.
     pub fn webhook(&self, key: &str) -> Result<Webhook, Error> {
-        let route = self.route("webhook", &self.declared.webhooks, key)?;
-        let access = route.access.as_deref();
+        let all = self.declared.webhooks.iter().flatten();
+        let keys = all.clone().filter_map(|webhook| webhook.key.as_ref());
+        let found = all.clone().find(|webhook| webhook.key.as_deref() == Some(key));
+        let webhook = found.ok_or_else(|| self.undeclared("webhook", key, keys))?;
+        let access = webhook.access.as_deref();
         Ok(Webhook {
             authenticated: access.map_or(self.declared.api_version > 1, |named| named != "public"),
-            max_body_bytes: route.limit(),
+            max_body_bytes: body_limit(webhook.max_body_bytes),
         })
     }
 
     /// The action with this key.
     pub fn action(&self, key: &str) -> Result<Action, Error> {
-        let route = self.route("action", &self.declared.actions, key)?;
-        let scope = route.scope.clone().or(route.resource_scope.clone()).unwrap_or_default();
-        Ok(Action { scope, max_body_bytes: route.limit() })
+        let all = self.declared.actions.iter().flatten();
+        let found = all.clone().find(|action| action.key == key);
+        let action = found.ok_or_else(|| self.undeclared("action", key, all.map(|a| &a.key)))?;
+        let mut scopes = [&action.scope, &action.resource_scope].into_iter().map(yaml::text);
+        let scope = scopes.find(|scope| !scope.is_empty()).unwrap_or_default();
+        Ok(Action { scope, max_body_bytes: body_limit(action.max_body_bytes) })
     }
 
     /// Checks that it subscribes to events of this type.
     pub(crate) fn check_subscription(&self, event_type: &str) -> Result<(), Error> {
         let found = self.subscribes_to(event_type).then_some(());
-        found.ok_or_else(|| {
-            self.undeclared("event", event_type, self.declared.capabilities.events.iter())
-        })
+        let patterns = self.declared.capabilities.events.iter().flatten();
+        found.ok_or_else(|| self.undeclared("event", event_type, patterns))
     }
 
     /// Whether it subscribes to events of this type. In a pattern, `*` stands for one part.
@@ -215,14 +173,7 @@ impl Manifest {
             wanted.clone().count() == parts.clone().count()
                 && wanted.zip(parts).all(|(wanted, part)| wanted == "*" || wanted == part)
         };
-        self.declared.capabilities.events.iter().any(matches)
-    }
-
-    fn route<'a>(&self, kind: &str, routes: &'a [Route], key: &str) -> Result<&'a Route, Error> {
-        routes
-            .iter()
-            .find(|route| route.key == key)
-            .ok_or_else(|| self.undeclared(kind, key, routes.iter().map(|route| &route.key)))
+        self.declared.capabilities.events.iter().flatten().any(matches)
     }
 
     fn undeclared<'a>(
@@ -253,75 +204,6 @@ fn restore_text(untyped: &mut Value, typed: &Value) {
     }
 }
 
-/// An ID names files in the store, so it must not collide with another plugin's.
-pub(crate) fn is_valid_id(id: &str) -> bool {
-    let alphanumeric = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    id.starts_with(alphanumeric)
-        && id.len() <= 200
-        && id.chars().all(|c| alphanumeric(c) || "._-".contains(c))
-        && !id.ends_with(".config")
-        && !id.ends_with(".yml")
-}
-
-/// A version names a folder beside the plugin's `data`.
-pub(crate) fn is_valid_version(version: &str) -> bool {
-    (1..=200).contains(&version.len())
-        && !version.starts_with('.')
-        && !version.contains(|c: char| c.is_control() || c == '/' || c == '\\')
-        && !version.eq_ignore_ascii_case("data")
-}
-
-/// `path` without `./`, unless it could leave the folder that it is joined to.
-pub(super) fn confined(path: &Path) -> Option<PathBuf> {
-    let parts = path.components().filter(|part| *part != Component::CurDir);
-    parts.map(|part| matches!(part, Component::Normal(_)).then_some(part)).collect()
-}
-
-fn checked<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
-    yaml: D,
-    is_valid: impl FnOnce(&T) -> bool,
-    rule: &str,
-) -> Result<T, D::Error> {
-    Some(T::deserialize(yaml)?).filter(is_valid).ok_or_else(|| D::Error::custom(rule))
-}
-
-fn id<'de, D: Deserializer<'de>>(yaml: D) -> Result<String, D::Error> {
-    let rule = "id must match [a-z0-9][a-z0-9._-]* and not end in .config or .yml";
-    checked(yaml, |id: &String| is_valid_id(id), rule)
-}
-
-fn version<'de, D: Deserializer<'de>>(yaml: D) -> Result<String, D::Error> {
-    let rule = "version must be one folder name, with no leading dot, other than \"data\"";
-    checked(yaml, |version: &String| is_valid_version(version), rule)
-}
-
-fn api_version<'de, D: Deserializer<'de>>(yaml: D) -> Result<u8, D::Error> {
-    checked(yaml, |version| matches!(version, 1 | 2), "api_version must be 1 or 2")
-}
-
-fn executable<'de, D: Deserializer<'de>>(yaml: D) -> Result<PathBuf, D::Error> {
-    let inside = confined(&PathBuf::deserialize(yaml)?).filter(|path| path.file_name().is_some());
-    inside
-        .ok_or_else(|| D::Error::custom("an executable must be a path inside the plugin's folder"))
-}
-
-fn access<'de, D: Deserializer<'de>>(yaml: D) -> Result<Option<String>, D::Error> {
-    let is_valid = |access: &Option<String>| {
-        matches!(access.as_deref(), None | Some("" | "public" | "authenticated"))
-    };
-    let access = checked(yaml, is_valid, "access must be public or authenticated")?;
-    Ok(access.filter(|access| !access.is_empty()))
-}
-
-fn body_limit<'de, D: Deserializer<'de>>(yaml: D) -> Result<usize, D::Error> {
-    let rule = format!("max_body_bytes must be at most {MAX_BODY_BYTES}");
-    let limit = checked(yaml, |limit: &Option<usize>| *limit <= Some(MAX_BODY_BYTES), &rule)?;
-    Ok(limit.unwrap_or_default())
-}
-
-/// A key with nothing after it is the same as no key.
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
-    yaml: D,
-) -> Result<T, D::Error> {
-    Option::deserialize(yaml).map(Option::unwrap_or_default)
+fn body_limit(declared: usize) -> usize {
+    if declared == 0 { DEFAULT_BODY_BYTES } else { declared }
 }

@@ -3,12 +3,16 @@
 
 mod budget;
 mod checksums;
+mod declared;
 mod error;
 mod folder;
+mod kandev_rules;
 mod manifest;
+mod misspelling;
+mod names;
 mod pack;
-mod portable;
 mod schema;
+mod sparse;
 mod unpack;
 pub(crate) mod yaml;
 
@@ -16,7 +20,7 @@ pub use budget::{MAX_BYTES, MAX_ENTRIES};
 pub(crate) use error::At;
 pub use error::Error;
 pub use manifest::{Action, Manifest, Webhook};
-pub(crate) use manifest::{is_valid_id, is_valid_version};
+pub(crate) use names::{is_valid_id, is_valid_version};
 pub use pack::pack;
 pub use schema::{Changes, Field, FieldKind, Schema, is_vault_reference};
 pub use unpack::{copy_folder, unpack};

@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
+use super::budget::Budget;
 use super::checksums::{self, Digests, copy_hashed};
 use super::error::At;
 use super::folder::{self, Listed};
-use super::portable;
-use super::{Error, Manifest, yaml};
+use super::{Error, Manifest, kandev_rules, yaml};
 
 /// Packs `folder` into `output`, by default `ID-VERSION.tar.gz`, and returns that path.
 ///
@@ -29,6 +29,7 @@ pub fn pack(folder: &Path, output: Option<&Path>) -> Result<PathBuf, Error> {
     let earlier = output.canonicalize().ok();
     files.retain(|file| {
         file.name != Path::new(checksums::FILE)
+            && file.name != Path::new(checksums::SIGNATURE)
             && folder.join(&file.name).canonicalize().ok() != earlier
     });
 
@@ -42,25 +43,28 @@ pub fn pack(folder: &Path, output: Option<&Path>) -> Result<PathBuf, Error> {
     let mode = Permissions::from_mode(0o644);
     let draft = tempfile::Builder::new().permissions(mode).tempfile_in(parent).at(&output)?;
     let mut archive = tar::Builder::new(GzEncoder::new(draft, Compression::default()));
-    let mut digests = Digests::new();
+    let (mut digests, mut budget) = (Digests::new(), Budget::default());
     for file in &files {
         let path = folder.join(&file.name);
+        // Kandev splits each line of the list at white space.
         if file
             .name
             .to_str()
-            .is_none_or(|name| name.contains(['\n', '\r', '\\']) || name.trim_end() != name)
+            .is_none_or(|name| name.contains(|c: char| c.is_whitespace() || c == '\\'))
         {
             return Err(Error::file(
                 path,
-                format!("has a name that {} cannot list", checksums::FILE),
+                "Kandev needs a name in UTF-8, with no space or backslash",
             ));
         }
+        budget.spend(&file.name, file.bytes)?;
         let open = || File::open(&path).map(|opened| opened.take(file.bytes)).at(&path);
         digests.insert(file.name.clone(), copy_hashed(open()?, io::sink()).at(&path)?);
         let mut header = header(file.bytes, file.executable || is_declared(file));
         archive.append_data(&mut header, &file.name, open()?).at(&path)?;
     }
     let listing = checksums::write(&digests);
+    budget.spend(checksums::FILE.as_ref(), listing.len() as u64)?;
     let mut header = header(listing.len() as u64, false);
     archive.append_data(&mut header, checksums::FILE, listing.as_bytes()).at(&output)?;
     archive.into_inner().and_then(GzEncoder::finish).at(&output)?.persist(&output).at(&output)?;
@@ -69,8 +73,8 @@ pub fn pack(folder: &Path, output: Option<&Path>) -> Result<PathBuf, Error> {
 
 fn read_portable(path: &Path) -> Result<Manifest, Error> {
     let text = yaml::read(path).at(path)?;
-    let manifest = Manifest::parse(&text).at(path)?;
-    match &portable::unmet_needs(&yaml::mapping(&text).at(path)?.into())[..] {
+    let manifest = Manifest::parse_new(&text).at(path)?;
+    match &kandev_rules::unmet_needs(&yaml::mapping(&text).at(path)?.into())[..] {
         [] => Ok(manifest),
         needs => Err(Error::file(path, format!("Kandev needs {}", needs.join("; ")))),
     }

@@ -2,12 +2,15 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use jsonschema::Validator;
 use serde_json::{Map, Value};
 
 use super::Error;
 
 /// Each `$ref` can double the work of a check.
 const MAX_REFERENCES: usize = 16;
+/// Each costs one more compilation of the schema.
+const MAX_MALFORMED_KEYWORDS: usize = 100;
 
 /// Edits to a configuration. `None` removes the property.
 pub type Changes = BTreeMap<String, Option<Value>>;
@@ -102,13 +105,12 @@ impl<'a> Schema<'a> {
                 format!("the manifest's config_schema has over {MAX_REFERENCES} references");
             return Err(Error::Invalid(cause));
         }
-        let validator = jsonschema::validator_for(self.0).map_err(|error| {
-            let at = error.instance_path();
-            Error::Invalid(format!("the manifest's config_schema{at} is invalid: {error}"))
-        })?;
+        let validator = validator(self.0.clone())?;
         let config = Value::Object(config.clone());
         let faults: Vec<_> = validator
             .iter_errors(&config)
+            // Kandev checked the secret itself before it put a reference in its place.
+            .filter(|fault| !is_vault_reference(fault.instance()))
             .map(|fault| {
                 let path = fault.instance_path().as_str().trim_start_matches('/');
                 let subject = if path.is_empty() { "the configuration" } else { path };
@@ -116,6 +118,32 @@ impl<'a> Schema<'a> {
             })
             .collect();
         if faults.is_empty() { Ok(()) } else { Err(Error::Invalid(faults.join("; "))) }
+    }
+}
+
+/// Compiles `schema` without any malformed keyword that Kandev does not read, such as the
+/// `required: true` inside a property of older drafts. Kandev would save in spite of it.
+fn validator(mut schema: Value) -> Result<Validator, Error> {
+    let mut left_out = 0;
+    loop {
+        let error = match jsonschema::validator_for(&schema) {
+            Ok(validator) => return Ok(validator),
+            Err(error) => error,
+        };
+        let at = error.instance_path().as_str();
+        let (parent, keyword) = at.rsplit_once('/').unwrap_or_default();
+        let is_ignored = !matches!(at, "/required" | "/properties")
+            && !matches!(keyword, "type" | "enum")
+            && !parent.ends_with("/properties");
+        let holder = schema.pointer_mut(parent).and_then(Value::as_object_mut);
+        left_out += 1;
+        if !is_ignored
+            || left_out > MAX_MALFORMED_KEYWORDS
+            || holder.and_then(|keywords| keywords.shift_remove(keyword)).is_none()
+        {
+            let cause = format!("the manifest's config_schema{at} is invalid: {error}");
+            return Err(Error::Invalid(cause));
+        }
     }
 }
 

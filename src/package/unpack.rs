@@ -10,18 +10,18 @@ use std::path::Path;
 use flate2::read::MultiGzDecoder;
 use tar::EntryType;
 
-use super::budget::Budget;
+use super::budget::{Budget, MAX_ENTRIES, MAX_PATH_BYTES};
 use super::checksums::{self, Digests, copy_hashed};
 use super::error::At;
 use super::folder::{self, NOT_PLAIN};
-use super::manifest::confined;
+use super::names::confined;
+use super::sparse::SparseFile;
 use super::{Error, Manifest, yaml};
 
 /// Room for one entry's headers, which `tar` holds in memory.
 const MAX_HEADER_BYTES: u64 = 64 << 10;
-/// Room in `checksums.txt` for a long line about each file.
-const MAX_LISTING_BYTES: u64 = 4 << 20;
-const MAX_DEPTH: usize = 32;
+/// Room in `checksums.txt` for the longest line about each file.
+const MAX_LISTING_BYTES: u64 = (MAX_ENTRIES * (MAX_PATH_BYTES + 80)) as u64;
 
 /// Unpacks the package `name`, read from `package`, into `target`.
 pub fn unpack(name: &Path, package: impl Read, target: &Path) -> Result<Manifest, Error> {
@@ -30,16 +30,23 @@ pub fn unpack(name: &Path, package: impl Read, target: &Path) -> Result<Manifest
     let mut archive = tar::Archive::new(Metered(MultiGzDecoder::new(package), &allowance));
     let (mut files, mut budget) = (Files::new(target), Budget::default());
     for entry in archive.entries().map_err(damaged)? {
-        let entry = entry.map_err(damaged)?;
-        let given = entry.path().map_err(damaged)?.into_owned();
+        let mut entry = entry.map_err(damaged)?;
+        let sparse = SparseFile::of(&mut entry);
+        let (given, bytes) = match &sparse {
+            Some(file) => (file.name.clone(), file.bytes.max(entry.size())),
+            None => (entry.path().map_err(damaged)?.into_owned(), entry.size()),
+        };
         let path = confined(&given).ok_or("leaves the plugin's folder").at(&given)?;
-        budget.spend(&path, entry.size())?;
+        budget.spend(&path, bytes)?;
         allowance.set(entry.size() + MAX_HEADER_BYTES);
         match entry.header().entry_type() {
             EntryType::Directory | EntryType::XGlobalHeader if entry.size() < MAX_HEADER_BYTES => {}
             EntryType::Regular => {
                 let executable = entry.header().mode().map_err(damaged)? & 0o111 != 0;
-                files.add(&path, entry, executable)?;
+                match sparse {
+                    Some(file) => files.add(&path, file.expand(entry).at(&path)?, executable)?,
+                    None => files.add(&path, entry, executable)?,
+                }
             }
             _ => return Err(Error::file(path, NOT_PLAIN)),
         }
@@ -54,7 +61,8 @@ pub fn unpack(name: &Path, package: impl Read, target: &Path) -> Result<Manifest
 /// hidden files are left out.
 pub fn copy_folder(source: &Path, target: &Path) -> Result<Manifest, Error> {
     // First, so that a wrong folder is refused before it is copied.
-    Manifest::read(&source.join(Manifest::FILE))?;
+    let manifest = source.join(Manifest::FILE);
+    Manifest::parse_new(&yaml::read(&manifest).at(&manifest)?).at(&manifest)?;
     let has_checksums = source.join(checksums::FILE).exists();
     let mut files = Files::new(target);
     for file in folder::list(source, |name| !has_checksums && folder::is_hidden(name))? {
@@ -78,9 +86,6 @@ impl<'a> Files<'a> {
     }
 
     fn add(&mut self, name: &Path, content: impl Read, executable: bool) -> Result<(), Error> {
-        if name.components().count() > MAX_DEPTH {
-            return Err(Error::file(name, format!("is more than {MAX_DEPTH} folders deep")));
-        }
         if self.digests.contains_key(name) {
             return Err(Error::file(name, "is in the package twice"));
         }
@@ -93,17 +98,22 @@ impl<'a> Files<'a> {
         Ok(())
     }
 
-    fn verify(&self) -> Result<(), Error> {
+    /// Checks the files against their list, and removes those that it excuses.
+    fn verify(&mut self) -> Result<(), Error> {
         let mut listing = String::new();
         let file = File::open(self.path_of(Path::new(checksums::FILE))?);
         file.and_then(|f| f.take(MAX_LISTING_BYTES).read_to_string(&mut listing))
             .at(checksums::FILE)?;
-        checksums::verify(&listing, &self.digests)
+        for unchecked in checksums::verify(&listing, &self.digests)? {
+            fs::remove_file(self.target.join(&unchecked)).at(&unchecked)?;
+            self.digests.remove(&unchecked);
+        }
+        Ok(())
     }
 
     fn finish(self) -> Result<Manifest, Error> {
         let text = yaml::read(&self.path_of(Path::new(Manifest::FILE))?).at(Manifest::FILE)?;
-        let manifest = Manifest::parse(&text).at(Manifest::FILE)?;
+        let manifest = Manifest::parse_new(&text).at(Manifest::FILE)?;
         // Archives made on Windows carry no mode.
         let executable = manifest.executable()?;
         fs::set_permissions(self.path_of(executable)?, Permissions::from_mode(0o755))

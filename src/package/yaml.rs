@@ -29,6 +29,31 @@ pub(crate) fn mapping(yaml: &[u8]) -> Result<Map<String, Value>, serde_saphyr::E
     parse::<Option<_>>(yaml, true).map(Option::unwrap_or_default)
 }
 
+/// `mapping` as YAML, unless it could not be read back.
+pub(crate) fn write(mapping: &Map<String, Value>) -> Result<String, &'static str> {
+    let text = serde_saphyr::to_string(mapping).ok();
+    text.filter(|text| text.len() <= MAX_BYTES && self::mapping(text.as_bytes()).is_ok())
+        .ok_or("would be over 1 MiB, or too deeply nested to load")
+}
+
+/// A value from [`mapping`] as Kandev reads it into a boolean, where `yes` and `on` count too.
+pub(super) fn boolean(value: &Value) -> Option<bool> {
+    match value.as_str() {
+        Some("y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON") => Some(true),
+        Some("n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF") => Some(false),
+        _ => value.as_bool(),
+    }
+}
+
+/// A value from [`mapping`] as Kandev reads it into text. Null is empty.
+pub(super) fn text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
 fn parse<T: DeserializeOwned>(
     yaml: &[u8],
     strict_booleans: bool,

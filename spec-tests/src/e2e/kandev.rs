@@ -87,8 +87,13 @@ impl Kandev {
         self.api("PATCH", &format!("/api/plugins/{plugin}"), &json!({"config": config})).ok();
     }
 
-    /// Uploads a package.
+    /// Installs a package.
     pub fn install(&self, package: &Path) {
+        self.upload(&fs::read(package).unwrap()).ok();
+    }
+
+    /// Offers it a package to install.
+    pub fn upload(&self, package: &[u8]) -> Response {
         let boundary = "0b6f1c5e9a3d4f72";
         let head = format!(
             "--{boundary}\r\n\
@@ -97,8 +102,7 @@ impl Kandev {
         let tail = format!("\r\n--{boundary}--\r\n");
         Request::new(ADDRESS, "POST", "/api/plugins/install")
             .header("Content-Type", &format!("multipart/form-data; boundary={boundary}"))
-            .send([head.as_bytes(), &fs::read(package).unwrap(), tail.as_bytes()].concat())
-            .ok();
+            .send([head.as_bytes(), package, tail.as_bytes()].concat())
     }
 
     /// A POST to a webhook.

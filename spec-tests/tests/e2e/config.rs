@@ -122,3 +122,28 @@ fn a_file_saved_on_windows_reads_the_same() {
     scratch.write(FILE, "\u{feff}# Mine\r\nwriter: b\r\nwords: 3\r\n");
     assert_eq!(seen_by_the_plugin(&scratch), json!({"writer": "b", "words": 3}));
 }
+
+#[test]
+fn a_malformed_keyword_that_kandev_ignores_blocks_no_save() {
+    let scratch = scratch();
+    let words = "    words: {type: integer, required: true, exclusiveMinimum: true, maximum: 9}\n";
+    write_plugin(&scratch, "notes", &(notes_manifest() + words), "");
+    scratch.run("plugin install notes").ok();
+    scratch.run("plugin config notes set agent_profile=a").ok();
+    scratch.run("plugin config notes set words=10").fails("words is greater than the maximum");
+
+    write_plugin(&scratch, "notes", &(notes_manifest() + "    words: {type: count}\n"), "");
+    scratch.run("plugin install notes").ok();
+    scratch.run("plugin config notes set words=1").fails("properties/words/type is invalid");
+}
+
+#[test]
+fn a_reference_to_kandevs_vault_is_not_held_to_the_secrets_pattern() {
+    let scratch = scratch();
+    let key = "    key: {type: string, secret: true, pattern: ^sk-}\n";
+    write_plugin(&scratch, "notes", &(notes_manifest() + key), "");
+    scratch.run("plugin install notes").ok();
+    scratch.write(crate::NOTES_CONFIG, "key: vault:plugin:notes:config:key\n");
+    scratch.run("plugin config notes set agent_profile=a").ok();
+    scratch.run("plugin config notes set key=other").fails("key does not match");
+}

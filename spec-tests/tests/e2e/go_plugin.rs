@@ -219,7 +219,7 @@ fn it_lists_eligible_profiles_in_pages_and_other_rpcs_are_unimplemented() {
     }
 
     let unknown = scratch.run("plugin call go-peer --webhook unknown-rpc");
-    assert_has(&unknown.stderr, "GetState");
+    assert_has(&unknown.stderr, "NoSuchMethod");
     assert_eq!(unknown.json()["code"], "Unimplemented");
 
     let manifest = scratch.read("go-peer/manifest.yaml").replace("[agent_profiles]", "[tasks]");
@@ -266,4 +266,14 @@ fn it_gets_a_small_environment() {
 #[ignore = "needs the Go peer"]
 fn neither_side_accepts_another_certificate() {
     assert_wrong_certificates_are_refused(&format!("exec {:?}", tool("go/plugin")));
+}
+
+#[test]
+#[ignore = "needs the Go peer"]
+fn it_gets_its_host_even_if_it_first_dials_after_go_has_forgotten_the_announcement() {
+    let scratch = with_go_peer();
+    scratch.run("plugin env go-peer set DIAL_AFTER=5500ms").ok();
+    let host = scratch.serve("");
+    wait_until("its Host", || host.webhook("go-peer", "config").send("").status == 200);
+    wait_until("the warning", || host.process.stderr().contains("dialled its host over 5s"));
 }

@@ -75,3 +75,39 @@ fn a_manifest_that_is_missing_incomplete_or_huge_is_refused() {
         scratch.run("plugin install notes").fails(cause);
     }
 }
+
+#[test]
+fn a_misspelling_that_would_remove_a_protection_is_refused() {
+    let (scratch, sound) = (scratch(), notes_manifest());
+    let in_property = |keyword: &str| format!("{keyword}\n      title:");
+    for (right, wrong, cause) in [
+        ("access:", "acess:", "webhooks[0].acess would be ignored; write `access`"),
+        ("access:", "Access:", "write `access`"),
+        ("method: POST", "maxBodyBytes: 10", "write `max_body_bytes`"),
+        ("webhooks:", "actions: [{key: a, acces: admin}]\nwebhooks:", "actions[0].acces "),
+        ("config_schema:", "config-shema:", "write `config_schema`"),
+        ("properties:", "propertys:", "write `properties`"),
+        ("format:", "fromat:", "config_schema.properties.agent_profile.fromat "),
+        ("format: agent-profile", "format: pasword", "write \"password\""),
+        ("title:", &in_property("secert: true"), "write `secret`"),
+        ("title:", &in_property("items: {anyOf: [{x-secret: true}]}"), "items.anyOf[0].x-secret "),
+    ] {
+        write_plugin(&scratch, "notes", &sound.replace(right, wrong), "");
+        scratch.run("plugin install notes").fails(cause);
+        scratch.run("plugin pack notes").fails(cause);
+    }
+    let unrelated = sound.replace("title:", &in_property("select: true")) + "    secrets: {}\n";
+    write_plugin(&scratch, "notes", &unrelated, "");
+    scratch.run("plugin install notes").ok();
+}
+
+#[test]
+fn an_admin_action_with_the_older_name_for_its_scope_packs_installs_and_runs() {
+    let scratch = crate::with_peer();
+    let manifest = scratch.read("peer/manifest.yaml") + "min_kandev_version: 0.95.0\n";
+    scratch
+        .write("peer/manifest.yaml", manifest.replace("scope:", "access: admin, resource_scope:"));
+    scratch.run("plugin pack peer -o p.tgz").ok();
+    scratch.run("plugin install p.tgz").ok();
+    assert_eq!(scratch.run("plugin call peer --action greet").ok(), "from a");
+}

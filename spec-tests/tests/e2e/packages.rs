@@ -41,13 +41,13 @@ fn line(name: &str, content: &str) -> String {
 }
 
 /// The files as entries, and then their checksums.
-fn listed(files: &[(&str, &str)]) -> Vec<u8> {
+pub(crate) fn listed(files: &[(&str, &str)]) -> Vec<u8> {
     let listing: String = files.iter().map(|(name, content)| line(name, content)).collect();
     let entries = files.iter().flat_map(|(name, content)| file(name, content));
     entries.chain(file("checksums.txt", &listing)).collect()
 }
 
-fn gzip(entries: &[u8]) -> Vec<u8> {
+pub(crate) fn gzip(entries: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(&[entries, &[0; 1024]].concat()).unwrap();
     encoder.finish().unwrap()
@@ -68,7 +68,7 @@ fn with_saved_notes() -> Scratch {
 fn a_packed_folder_installs_and_runs() {
     let scratch = with_profiles();
     write_plugin(&scratch, "notes", &notes_manifest(), &run_notes());
-    let long = format!("ui/é {}.js", "x".repeat(150));
+    let long = format!("ui/é{}.js", "x".repeat(150));
     scratch.write(&format!("notes/{long}"), "page");
     scratch.write("notes/.env", "API_KEY=private");
     assert_eq!(scratch.run("plugin pack notes").ok(), "notes-0.1.0.tar.gz\n");
@@ -182,6 +182,11 @@ fn a_manifest_that_kandev_would_refuse_is_not_packed() {
         ("access: authenticated", "max_body_bytes: 4194305", "authenticated access"),
         ("webhooks:", &with_action("scope: task"), "each action's"),
         ("webhooks:", &with_action("max_body_bytes: 1"), "each action's"),
+        ("webhooks:", &with_action("scope: global, max_body_bytes: 1"), "each action's scope"),
+        ("webhooks:", &with_action("scope: task, max_body_bytes: 1, access: admin"), "0.91.1"),
+        ("webhooks:", "categories: [games]\nwebhooks:", "categories from"),
+        ("webhooks:", "author: [a, b]\nwebhooks:", "author as text"),
+        ("version: 0.1.0", "version: 0.1 beta", "a version with no space"),
     ] {
         write_plugin(&scratch, "notes", &notes_manifest().replace(right, wrong), "");
         assert_has(&scratch.run("plugin pack notes").fails(need), "manifest.yaml: Kandev needs");
@@ -190,6 +195,8 @@ fn a_manifest_that_kandev_would_refuse_is_not_packed() {
     let limits = limits.replace("webhooks:", &with_action("scope: task, max_body_bytes: 1048576"));
     write_plugin(&scratch, "notes", &limits, "");
     scratch.run("plugin pack notes").ok();
+    scratch.write("notes/read me", "");
+    scratch.run("plugin pack notes").fails("read me: Kandev needs a name");
 }
 
 #[test]
@@ -238,4 +245,113 @@ fn a_package_cannot_bring_special_modes() {
     fs::set_permissions(scratch.path("notes/notes"), fs::Permissions::from_mode(0o6777)).unwrap();
     scratch.run("plugin install notes").ok();
     assert_eq!(mode_of(scratch.path("home/plugins/notes/0.1.0/notes")), 0o755);
+}
+
+/// An extended header, which macOS's tar puts before most entries.
+fn extended(records: &[(&str, &str)]) -> Vec<u8> {
+    let record = |(key, value): &(&str, &str)| {
+        // The length counts its own two digits.
+        format!("{} {key}={value}\n", key.len() + value.len() + 5)
+    };
+    let content: String = records.iter().map(record).collect();
+    entry("PaxHeader/x", EntryType::XHeader, content.len(), &content)
+}
+
+/// A file of 3,000 bytes with holes, whose stored parts `map` lists.
+fn sparse(name: &str, map: &str, stored: &str) -> Vec<u8> {
+    let records =
+        [("GNU.sparse.major", "1"), ("GNU.sparse.name", name), ("GNU.sparse.realsize", "3000")];
+    [extended(&records), file("GNUSparseFile.0/x", &format!("{map:\0<512}{stored}"))].concat()
+}
+
+#[test]
+fn a_package_made_on_macos_installs_without_its_unlisted_metadata() {
+    let scratch = with_profiles();
+    let (manifest, script) = (notes_manifest(), format!("#!/bin/sh\n{}", run_notes()));
+    let with_holes = format!("{:\0<1000}{:\0<2000}", "start", "middle");
+    let lines = [("manifest.yaml", &*manifest), ("notes", &script), ("holes", &with_holes)];
+    let listing = lines.map(|(name, content)| line(name, content)).concat();
+    let package = |holes: Vec<u8>| {
+        let entries = [
+            file("._.", "attributes"),
+            file("./._notes", "attributes"),
+            extended(&[("SCHILY.xattr.com.apple.provenance", "\x01\0\n\x02")]),
+            file("./notes", &script),
+            file("./manifest.yaml", &manifest),
+            holes,
+            file("./.DS_Store", "changed since it was listed"),
+            file("./checksums.txt", &(line(".DS_Store", "") + &listing)),
+            file("./checksums.txt.sig", "signature"),
+        ];
+        scratch.write("p.tgz", gzip(&entries.concat()));
+        scratch.run("plugin install p.tgz")
+    };
+    package(sparse("../holes", "0\n", "")).fails("leaves the plugin's folder");
+    for map in ["1\n2999\n5\n", "2\n9\n1\n0\n1\n", "many\n"] {
+        package(sparse("holes", map, "start")).fails("holes: the map of its holes is malformed");
+    }
+    package(sparse("holes", "2\n0\n5\n1000\n6\n", "startmiddle")).ok();
+    let folder = scratch.path("home/plugins/notes/0.1.0");
+    let names = ["checksums.txt", "holes", "manifest.yaml", "notes"].map(|name| folder.join(name));
+    assert_eq!(Vec::from_iter(tree(&folder).into_keys()), names);
+    assert_eq!(scratch.run(CALL).ok(), "from a");
+
+    // The Finder leaves its file in an unpacked package too.
+    fs::rename(folder, scratch.path("unpacked")).unwrap();
+    scratch.write("unpacked/.DS_Store", "");
+    scratch.run("plugin install unpacked").ok();
+    scratch.write("unpacked/.profile", "");
+    scratch.run("plugin install unpacked").fails(".profile: is not listed");
+}
+
+#[test]
+fn what_is_packed_at_a_limit_installs_and_what_is_past_it_is_not_packed() {
+    let deep = |depth| vec!["d"; depth].join("/");
+    let long = |bytes: usize| format!("{:d<199}/", "").repeat(4) + &"d".repeat(bytes - 800);
+    let mut limits = vec![(deep(32), deep(33), "32 folders deep")];
+    // macOS cannot name a file with so long a path.
+    limits.extend(cfg!(target_os = "linux").then(|| (long(1024), long(1025), "over 1024 bytes")));
+    for (at_limit, past_it, cause) in limits {
+        let scratch = scratch();
+        write_plugin(&scratch, "notes", &notes_manifest(), "");
+        let file = scratch.write(&format!("notes/{at_limit}"), "");
+        scratch.run("plugin pack notes -o p.tgz").ok();
+        scratch.run("plugin install p.tgz").ok();
+        fs::remove_file(file).unwrap();
+        scratch.write(&format!("notes/{past_it}"), "");
+        scratch.run("plugin pack notes").fails(cause);
+    }
+}
+
+#[test]
+fn a_manifest_that_no_record_could_hold_is_not_packed() {
+    let scratch = scratch();
+    let aliased = format!("a: &a {}\nb: *a\n", "x".repeat(600_000));
+    write_plugin(&scratch, "notes", &(notes_manifest() + &aliased), "");
+    scratch.run("plugin pack notes").fails("is too large to store");
+}
+
+#[test]
+#[ignore = "hashes 200 MiB and writes 10,000 files"]
+fn the_list_of_checksums_counts_towards_a_packages_limits() {
+    let scratch = scratch();
+    write_plugin(&scratch, "notes", &notes_manifest(), "");
+    let used: usize = tree(&scratch.path("notes")).values().map(String::len).sum();
+    let big = fs::File::create(scratch.path("notes/big")).unwrap();
+    big.set_len((200 << 20) - used as u64).unwrap();
+    scratch.run("plugin pack notes").fails("checksums.txt: takes the plugin past 200 MiB");
+    big.set_len(0).unwrap();
+    (3..10_000).for_each(|n| _ = scratch.write(&format!("notes/{n}"), ""));
+    scratch.run("plugin pack notes").fails("checksums.txt: takes the plugin past 10000 files");
+}
+
+#[test]
+fn the_longest_version_can_be_installed_over_itself() {
+    let scratch = with_profiles();
+    let manifest = notes_manifest().replace("0.1.0", &"v".repeat(200));
+    write_plugin(&scratch, "notes", &manifest, &run_notes());
+    for _ in 0..3 {
+        scratch.run("plugin install notes").ok();
+        assert_eq!(scratch.run(CALL).ok(), "from a");
+    }
 }

@@ -14,7 +14,10 @@ fn get_and_post_reach_a_declared_webhook_as_under_kandev() {
         let request = request.header("content-type", "text/plain").header("Cookie", "a=b");
         let seen = request.header("x-multi", "1").header("X-MULTI", "2").send("four").json();
         assert_eq!([&seen["method"], &seen["query"]], [method, "a=1&b=x%20y"]);
-        assert_eq!(seen["headers"], json!({"Content-Type": "text/plain", "X-Multi": "1, 2"}));
+        assert_eq!(
+            seen["headers"],
+            json!({"Content-Length": "4", "Content-Type": "text/plain", "X-Multi": "1, 2"})
+        );
         assert_eq!(seen["body_bytes"], 4);
     }
     for method in ["PUT", "DELETE", "HEAD", "OPTIONS"] {

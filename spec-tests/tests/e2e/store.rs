@@ -1,5 +1,8 @@
 //! The plugins folder: Kandev's layout, and what survives in it.
 
+use std::os::unix::fs::chown;
+
+use rustix::process::geteuid;
 use serde_json::{Map, Value};
 use spec_tests::e2e::{Running, assert_has, assert_lacks};
 
@@ -133,4 +136,47 @@ fn writers_at_once_lose_nothing_and_readers_see_only_whole_files() {
     assert_eq!(scratch.listed("notes")["state"], "disabled");
     scratch.run("plugin enable notes").ok();
     assert_eq!(scratch.run("plugin call notes --webhook summarize").ok(), "from b");
+}
+
+/// Version 0.1.0 wrote these files, from a manifest with keys that it did not check.
+#[test]
+fn a_store_of_version_0_1_0_opens_whole() {
+    let scratch = with_profiles();
+    let record = include_str!("store_0.1.0/notes.yml");
+    scratch.write(NOTES_CONFIG, include_str!("store_0.1.0/notes.config.yml"));
+    scratch.script("home/plugins/notes/0.1.0+reinstalled/notes", &run_notes());
+    // With no `access` beside it, the misspelling would keep a new plugin from being installed.
+    for record in [record.into(), record.replace("  access: authenticated\n", "")] {
+        scratch.write(RECORD, &record);
+        assert_eq!(scratch.listed("notes")["state"], "disabled");
+        scratch.run("plugin enable notes").ok();
+        assert_eq!(scratch.read(RECORD), record.replace("disabled", "active"));
+        assert_eq!(scratch.run("plugin call notes --webhook summarize").ok(), "from b");
+    }
+    assert_eq!(scratch.run("plugin config notes show --json").json()["other"], "1.10");
+}
+
+#[test]
+#[ignore = "needs root, without which it checks only that an owner is let in"]
+fn root_writes_nothing_into_another_users_home() {
+    let scratch = with_notes();
+    let under_sudo = |home: &str| {
+        let mut command = scratch.command(&format!("plugin install notes --home {home}"));
+        Running::start(command.env("SUDO_UID", "4242")).finish()
+    };
+    under_sudo("home").ok();
+    if !geteuid().is_root() {
+        return;
+    }
+    for folder in ["home", "user"] {
+        chown(scratch.path(folder), Some(4242), None).unwrap();
+    }
+    let before = crate::tree(&scratch.path("home"));
+    for line in ["plugin disable notes", "plugin config notes set a=b", "default set b"] {
+        scratch.run(line).fails("belongs to user 4242");
+    }
+    assert_eq!(crate::tree(&scratch.path("home")), before);
+    under_sudo("user/new").fails("belongs to user 4242");
+    // A container's root may work in a folder that is mounted from outside.
+    scratch.run("plugin install notes --home user/new").ok();
 }

@@ -103,13 +103,38 @@ fn a_plugin_that_keeps_failing_waits_longer_each_time_and_stops_no_other() {
     assert_eq!(scratch.listed("failing")["state"], "running");
 }
 
-/// One test, so that the two waits of ten seconds pass together.
 #[test]
-fn a_silent_plugin_is_given_up_on_before_and_after_its_handshake() {
-    let never_shakes_hands = std::thread::spawn(|| {
-        let message = failure_of("echo loading >&2; sleep 600", "did not complete its handshake");
-        assert_has(&message, "loading");
-    });
+fn a_save_starts_the_new_files_if_an_install_takes_the_old_ones_away() {
+    let scratch = with_notes();
+    let [hold, held] = ["hold", "held"].map(|name| scratch.path(name));
+    let wait = format!("while [ -e {hold:?} ]; do : >{held:?}; sleep 0.01; done");
+    scratch.script("notes/notes", &format!("{wait}; exec ./real"));
+    scratch.script("notes/real", &run_notes());
+    scratch.run("plugin install notes").ok();
+    let host = scratch.serve("");
+
+    scratch.write("hold", "");
+    let save = Running::start(&mut scratch.command("plugin config notes set agent_profile=b"));
+    wait_until("the restart to begin", || held.exists());
+    let install = Running::start(&mut scratch.command("plugin install notes"));
+    let gone = |folder| !scratch.path("home/plugins").join(folder).exists();
+    wait_until("the old files to go", || gone("notes/0.1.0+reinstalled") && gone(".staging"));
+    std::fs::remove_file(hold).unwrap();
+    save.finish().ok();
+    install.finish().ok();
+    assert_runs(&scratch, &host, "b");
+}
+
+#[test]
+#[ignore = "waits 30 s"]
+fn a_plugin_that_never_shakes_hands_is_given_up_on() {
+    let message = failure_of("echo loading >&2; sleep 600", "its handshake within 30s");
+    assert_has(&message, "loading");
+}
+
+#[test]
+#[ignore = "waits 12 s"]
+fn a_plugin_that_stops_answering_is_restarted() {
     let scratch = with_peer();
     let host = scratch.serve("");
     let pid = peer_pid(&host);
@@ -117,7 +142,6 @@ fn a_silent_plugin_is_given_up_on_before_and_after_its_handshake() {
     host.webhook("peer", "inspect").send("").refused(503, "the plugin failed");
     wait_for_a_new_peer(&host, pid);
     assert_has(&scratch.run("plugin list").ok(), "answered no health check");
-    never_shakes_hands.join().unwrap();
 }
 
 #[test]

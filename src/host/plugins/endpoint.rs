@@ -1,6 +1,7 @@
 //! Delivers triggers to a running plugin.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use super::{Error, Trigger};
 use crate::package::Manifest;
@@ -30,6 +31,7 @@ impl Endpoint {
     /// Delivers `trigger` once. Every kind of reply takes the form of a webhook's.
     pub async fn deliver(&self, trigger: Trigger) -> Result<WebhookResponse, Error> {
         trigger.check(&self.manifest)?;
+        let (since, limit) = (Instant::now(), trigger.kandev_time_limit());
         let mut client = self.client.clone();
         let reply = match trigger {
             Trigger::Webhook(hook) => client.handle_webhook(hook).await?.into_inner(),
@@ -43,6 +45,10 @@ impl Endpoint {
                 WebhookResponse { status: 200, ..Default::default() }
             }
         };
+        if since.elapsed() > limit {
+            let plugin = self.manifest.id();
+            tracing::warn!(plugin, ?limit, "Kandev would not have waited this long for the reply");
+        }
         // Unlike an action's, a webhook's status has no default: Kandev answers a 0 with 502.
         if !(100..600).contains(&reply.status) {
             return Err(Error::InvalidStatus(reply.status));

@@ -19,6 +19,8 @@ use crate::package::{self, At, Changes, Manifest, is_valid_id, is_valid_version,
 use crate::protocol::grpc::Config;
 
 const DATA: &str = "data";
+/// Ends the name of the folder for a version that is installed over itself.
+const REINSTALLED: &str = "+reinstalled";
 /// Holds work in progress. Whatever a killed writer left there, the next one removes.
 const STAGING: &str = ".staging";
 
@@ -70,13 +72,20 @@ impl Store {
         let text = |key| manifest.document().get(key).and_then(Value::as_str);
         // Only the last part counts, so that a copy of the store runs the copied files.
         let named = text("install_path").and_then(|path| Path::new(path).file_name()?.to_str());
-        let folder = named.filter(|name| is_valid_version(name)).unwrap_or(manifest.version());
+        let folder = named.filter(|name| is_version_folder(name)).unwrap_or(manifest.version());
         Ok(Installed {
             enabled: text("status") != Some("disabled"),
             folder: self.root.join(id).join(folder),
             data: self.root.join(id).join(DATA),
             manifest,
         })
+    }
+
+    /// The plugin as it is now, if it has been installed again since `plugin` was read. The files
+    /// that `plugin` names may then be gone.
+    pub(super) fn successor(&self, plugin: &Installed) -> Option<Installed> {
+        let installed_at = |of: &Installed| of.manifest.document().get("installed_at").cloned();
+        self.get(plugin.manifest.id()).ok().filter(|now| installed_at(now) != installed_at(plugin))
     }
 
     /// Installs or upgrades the plugin in a folder or package, whole or not at all. An upgrade
@@ -101,7 +110,7 @@ impl Store {
         let mut folder = self.root.join(id).join(manifest.version());
         if old.as_ref().is_some_and(|old| old.folder == folder) {
             // The files in use stay whole until the record points elsewhere.
-            folder.as_mut_os_string().push("+reinstalled");
+            folder.as_mut_os_string().push(REINSTALLED);
         }
         let data = self.root.join(id).join(DATA);
         DirBuilder::new().recursive(true).mode(0o700).create(&data).at(&data)?;
@@ -113,11 +122,11 @@ impl Store {
         for (key, value) in old.iter().flat_map(fields_beside_the_manifest) {
             record.entry(key).or_insert(value);
         }
-        let now = humantime::format_rfc3339_seconds(SystemTime::now());
+        let now = humantime::format_rfc3339_nanos(SystemTime::now());
         record.insert("status".into(), status(old.is_none_or(|old| old.enabled)));
         record.insert("install_path".into(), folder.to_string_lossy().into());
         record.insert("installed_at".into(), now.to_string().into());
-        writer.write(&self.record_path(id), &record, |text| Manifest::parse(text).map(drop))?;
+        writer.write(&self.record_path(id), &record)?;
         self.remove_versions(id, Some(&folder))?;
         self.get(id)
     }
@@ -127,17 +136,18 @@ impl Store {
         let writer = self.lock()?;
         let mut record = self.get(id)?.manifest.document().clone();
         record.insert("status".into(), status(enabled));
-        writer.write(&self.record_path(id), &record, |text| Manifest::parse(text).map(drop))
+        writer.write(&self.record_path(id), &record)
     }
 
-    /// Removes a plugin's record and files. Its configuration and data stay for a later install.
+    /// Removes a plugin's record and files. Its configuration, data, state, secrets and
+    /// variables stay for a later install.
     pub fn remove(&self, id: &str) -> Result<(), Error> {
         let _writer = self.lock()?;
         remove(&self.existing_record(id)?)?;
         self.remove_versions(id, None)
     }
 
-    /// Deletes the configuration and data that a removed plugin left. Says whether there were any.
+    /// Deletes all that a removed plugin left. Says whether there was anything.
     pub fn purge(&self, id: &str) -> Result<bool, Error> {
         let _writer = self.lock()?;
         let left = [self.config_path(id), self.root.join(id)];
@@ -169,7 +179,7 @@ impl Store {
             };
         }
         manifest.schema().check(&config)?;
-        writer.write(&self.config_path(id), &config, |text| yaml::mapping(text).map(drop))
+        writer.write(&self.config_path(id), &config)
     }
 
     /// A plugin's state and secrets.
@@ -201,8 +211,7 @@ impl Store {
         let mut variables = self.variables(&manifest)?;
         edit(&mut variables)?;
         let mapping = variables.iter().map(|(name, value)| (name.into(), value.into())).collect();
-        writer
-            .write(&self.variables_path(&manifest), &mapping, |text| yaml::mapping(text).map(drop))
+        writer.write(&self.variables_path(&manifest), &mapping)
     }
 
     fn variables_path(&self, plugin: &Manifest) -> PathBuf {
@@ -261,17 +270,9 @@ struct Writer {
 }
 
 impl Writer {
-    /// Replaces a file with a private one, unless `load` could not read the new text back.
-    fn write(
-        &self,
-        path: &Path,
-        mapping: &Map<String, Value>,
-        load: impl FnOnce(&[u8]) -> Result<(), serde_saphyr::Error>,
-    ) -> Result<(), Error> {
-        let text = serde_saphyr::to_string(mapping).at(path)?;
-        if text.len() > yaml::MAX_BYTES || load(text.as_bytes()).is_err() {
-            return Err(Error::file(path, "would be over 1 MiB, or too deeply nested to load"));
-        }
+    /// Replaces a file with a private one.
+    fn write(&self, path: &Path, mapping: &Map<String, Value>) -> Result<(), Error> {
+        let text = yaml::write(mapping).at(path)?;
         let mut draft = tempfile::NamedTempFile::new_in(&self.staging).at(path)?;
         draft.write_all(text.as_bytes()).and_then(|()| draft.as_file().sync_all()).at(path)?;
         draft.persist(path).at(path)?;
@@ -314,6 +315,10 @@ fn fields_beside_the_manifest(plugin: &Installed) -> Map<String, Value> {
             && !shipped.as_ref().is_some_and(|manifest| manifest.document().contains_key(key))
     });
     fields
+}
+
+fn is_version_folder(name: &str) -> bool {
+    is_valid_version(name) || name.strip_suffix(REINSTALLED).is_some_and(is_valid_version)
 }
 
 fn status(enabled: bool) -> Value {

@@ -179,7 +179,7 @@ async fn halt(task: Option<(oneshot::Sender<()>, AbortOnDropHandle<()>)>) {
     }
 }
 
-/// One version of one plugin, from a load to the next.
+/// Keeps one plugin running, from a load to the next.
 struct Run {
     plugin: Installed,
     resources: PluginResources,
@@ -190,7 +190,7 @@ struct Run {
 }
 
 impl Run {
-    async fn supervise(self, mut stopped: oneshot::Receiver<()>) {
+    async fn supervise(mut self, mut stopped: oneshot::Receiver<()>) {
         let mut running = None;
         tokio::select! {
             _ = &mut stopped => {}
@@ -202,13 +202,21 @@ impl Run {
         }
     }
 
-    async fn keep_running(&self, running: &mut Option<Instance>) {
-        let (id, mut backoff) = (self.plugin.manifest.id(), FIRST_BACKOFF);
+    async fn keep_running(&mut self, running: &mut Option<Instance>) {
+        let mut backoff = FIRST_BACKOFF;
         loop {
             let since = Instant::now();
             let cause = match self.start().await {
                 Ok(instance) => self.serve(running.insert(instance)).await,
-                Err(cause) => self.without_secrets(cause).await,
+                Err(cause) => match self.wiring.store.successor(&self.plugin) {
+                    // An install took the files away during the start, which is no fault of theirs.
+                    Some(successor) => {
+                        self.events = self.resources.events.subscribe(&successor.manifest);
+                        self.plugin = successor;
+                        continue;
+                    }
+                    None => self.without_secrets(cause).await,
+                },
             };
             *running = None;
             if since.elapsed() > LAST_BACKOFF {
@@ -216,7 +224,8 @@ impl Run {
             }
             // Our own words alone: what follows them is the plugin's output.
             let summary = cause.split(['\n', ';', '"']).next();
-            tracing::info!(plugin = id, cause = summary, retry_in = ?backoff, "failed");
+            let plugin = self.plugin.manifest.id();
+            tracing::info!(plugin, cause = summary, retry_in = ?backoff, "failed");
             self.status.send_modify(|status| {
                 *status = Status {
                     phase: Phase::Restarting,

@@ -34,9 +34,9 @@ impl Variables {
         Err(Error::Invalid(fault))
     }
 
-    /// Removes a variable. Says whether it was set.
-    pub fn unset(&mut self, name: &str) -> bool {
-        self.0.remove(name).is_some()
+    /// Removes a variable.
+    pub fn unset(&mut self, name: &str) {
+        self.0.remove(name);
     }
 
     /// Each name with its value, sorted by name.

@@ -9,12 +9,13 @@ use axum::body::{Body, HttpBody, to_bytes};
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
 use axum::routing::get;
+use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use tokio::time::timeout;
 
 use super::guard::{Refusal, Token};
 use super::shared::Shared;
-use crate::host::plugins::{Error, Trigger};
+use crate::host::plugins::{Error, Trigger, add_header};
 use crate::protocol::grpc::pb::{WebhookRequest, WebhookResponse};
 
 /// The bytes of all the bodies that are being received or delivered.
@@ -88,17 +89,14 @@ async fn relay(
     response(shared.host.deliver_to(&endpoint, Trigger::Webhook(hook)).await?)
 }
 
-/// Names are spelled as Go spells them, since Go plugins look up `Content-Type` in a plain map.
 fn headers_for_plugin(headers: &HeaderMap, token: &Token) -> HashMap<String, String> {
     let mut relayed = HashMap::new();
-    for name in headers.keys().filter(|name| !NOT_RELAYED.contains(&name.as_str())) {
-        let values =
-            headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-        let value = values.collect::<Vec<_>>().join(", ");
-        if !token.appears_in(&value) {
-            let words = name.as_str().split_inclusive('-');
-            relayed
-                .insert(words.map(|word| word[..1].to_uppercase() + &word[1..]).collect(), value);
+    for (name, value) in headers {
+        let value = String::from_utf8_lossy(value.as_bytes());
+        // A request's length stays true on its way to the plugin, unlike a reply's claim.
+        let is_relayed = name == CONTENT_LENGTH || !NOT_RELAYED.contains(&name.as_str());
+        if is_relayed && !token.appears_in(&value) {
+            add_header(&mut relayed, name, &value);
         }
     }
     relayed

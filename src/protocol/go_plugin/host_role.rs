@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::{Request, Response};
-use http_body_util::BodyExt;
 use tokio::net::{UnixListener, UnixStream};
-use tokio::sync::Notify;
+use tokio::sync::{SetOnce, mpsc};
 use tokio::task::JoinSet;
-use tokio_stream::StreamExt;
+use tokio::time::{Instant, timeout};
+use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 use tonic::body::Body;
 use tonic_health::pb::HealthCheckRequest;
@@ -19,18 +19,24 @@ use tonic_health::pb::health_client::HealthClient;
 use tower::ServiceExt;
 use tower::util::BoxCloneSyncService;
 
+use super::conventions::{
+    CERTIFICATE_VARIABLE, COOKIE, HEALTH_SERVICE, HOST_BROKER_ID, SOCKET_FOLDER_VARIABLE,
+};
 use super::http2::serve_listener;
 use super::pb::grpc_broker_client::GrpcBrokerClient;
 use super::pb::grpc_controller_client::GrpcControllerClient;
 use super::pb::grpc_stdio_client::GrpcStdioClient;
 use super::pb::{ConnInfo, Empty};
-use super::{
-    CERTIFICATE_VARIABLE, COOKIE, Channel, GrpcService, HEALTH_SERVICE, HOST_BROKER_ID, Handshake,
-    Identity, SOCKET_FOLDER_VARIABLE,
-};
+use super::{Channel, GrpcService, Handshake, Identity};
+use crate::protocol::without_unreadable_details;
 
 /// How long a plugin gets to dial back. One that wants no Host never does.
 const DIAL_BACK_WAIT: Duration = Duration::from_secs(1);
+/// A Go plugin forgets an announcement that it has not used within this time.
+const ANNOUNCEMENT_LIFETIME: Duration = Duration::from_secs(5);
+/// Forgetting also strands a dial that is waiting. With an interval that does not divide the
+/// lifetime, a waiting dial always gets the next announcement first.
+const ANNOUNCEMENT_INTERVAL: Duration = Duration::from_secs(2);
 
 /// What a host prepares before it starts a plugin.
 pub struct Invitation {
@@ -73,39 +79,56 @@ impl Invitation {
         });
         channel.connect().await?;
 
-        let connected = Arc::new(Notify::new());
+        let connected = Arc::new(SetOnce::new());
         let notify = connected.clone();
         let mut tasks = JoinSet::new();
         tasks.spawn(async move {
-            serve_listener(listener, tls, host, move || notify.notify_one()).await;
+            serve_listener(listener, tls, host, move || _ = notify.set(())).await;
         });
-        tasks.spawn(announce(channel.clone(), address));
+        tasks.spawn(announce(channel.clone(), address, connected.clone()));
         tasks.spawn(drain_output(channel.clone(), on_output));
 
         let link = Link { channel, _tasks: tasks };
         link.check_health().await?;
         // A Go plugin gets its Host in the background, and answers 503 until then.
-        let _ = tokio::time::timeout(DIAL_BACK_WAIT, connected.notified()).await;
+        let _ = timeout(DIAL_BACK_WAIT, connected.wait()).await;
         Ok(link)
     }
 }
 
-/// The announcement is in the stream from the start: Go answers no headers before it has one.
-async fn announce(channel: Channel, address: PathBuf) {
-    let announcement = tokio_stream::once(ConnInfo {
+/// Tells the plugin where the host listens, again and again until it has connected.
+async fn announce(channel: Channel, address: PathBuf, connected: Arc<SetOnce<()>>) {
+    let announcement = ConnInfo {
         service_id: HOST_BROKER_ID,
         network: "unix".into(),
         address: address.display().to_string(),
-    });
-    let stream = announcement.chain(tokio_stream::pending());
-    if let Ok(reply) = GrpcBrokerClient::new(without_details(channel)).start_stream(stream).await {
-        let mut from_plugin = reply.into_inner();
-        while let Ok(Some(_)) = from_plugin.message().await {}
-    }
+    };
+    let (sender, announcements) = mpsc::channel(1);
+    let repeat = async {
+        let since = Instant::now();
+        while sender.send(announcement.clone()).await.is_ok()
+            && timeout(ANNOUNCEMENT_INTERVAL, connected.wait()).await.is_err()
+        {}
+        if connected.initialized() && since.elapsed() > ANNOUNCEMENT_LIFETIME {
+            tracing::warn!(
+                "a plugin dialled its host over {ANNOUNCEMENT_LIFETIME:?} after its start; a host \
+                 that announces itself only once would have left it with no Host"
+            );
+        }
+    };
+    // Go answers no headers before it has an announcement, so sending cannot wait for them.
+    let stream = async {
+        let mut broker = GrpcBrokerClient::new(guarded(channel));
+        if let Ok(reply) = broker.start_stream(ReceiverStream::new(announcements)).await {
+            let mut from_plugin = reply.into_inner();
+            while let Ok(Some(_)) = from_plugin.message().await {}
+        }
+    };
+    tokio::join!(repeat, stream);
 }
 
 async fn drain_output(channel: Channel, on_output: impl Fn(&[u8])) {
-    if let Ok(reply) = GrpcStdioClient::new(without_details(channel)).stream_stdio(Empty {}).await {
+    if let Ok(reply) = GrpcStdioClient::new(guarded(channel)).stream_stdio(Empty {}).await {
         let mut output = reply.into_inner();
         while let Ok(Some(printed)) = output.message().await {
             on_output(&printed.data);
@@ -113,19 +136,8 @@ async fn drain_output(channel: Channel, on_output: impl Fn(&[u8])) {
     }
 }
 
-/// go-plugin's own calls have no use for status details, and tonic panics on malformed ones.
-fn without_details(channel: Channel) -> BoxCloneSyncService<Request<Body>, Response<Body>, Status> {
-    BoxCloneSyncService::new(channel.map_response(|mut response: Response<Body>| {
-        response.headers_mut().remove(Status::GRPC_STATUS_DETAILS);
-        response.map(|body| {
-            Body::new(body.map_frame(|mut frame| {
-                frame
-                    .trailers_mut()
-                    .and_then(|trailers| trailers.remove(Status::GRPC_STATUS_DETAILS));
-                frame
-            }))
-        })
-    }))
+fn guarded(channel: Channel) -> BoxCloneSyncService<Request<Body>, Response<Body>, Status> {
+    BoxCloneSyncService::new(channel.map_response(without_unreadable_details))
 }
 
 /// A host's connection with one plugin. Dropping it stops serving that plugin.
@@ -143,7 +155,7 @@ impl Link {
     /// Asks whether the plugin is serving.
     pub async fn check_health(&self) -> io::Result<()> {
         let service = HEALTH_SERVICE.into();
-        let mut client = HealthClient::new(without_details(self.channel()));
+        let mut client = HealthClient::new(guarded(self.channel()));
         let cause = match client.check(HealthCheckRequest { service }).await {
             Ok(reply) if reply.get_ref().status() == ServingStatus::Serving => return Ok(()),
             Ok(reply) => reply.get_ref().status().as_str_name().to_owned(),
@@ -155,6 +167,6 @@ impl Link {
     /// Asks the plugin to exit.
     pub async fn request_shutdown(&self) {
         // A Go plugin closes the connection in place of a reply.
-        let _ = GrpcControllerClient::new(without_details(self.channel())).shutdown(Empty {}).await;
+        let _ = GrpcControllerClient::new(guarded(self.channel())).shutdown(Empty {}).await;
     }
 }

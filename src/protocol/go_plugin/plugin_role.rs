@@ -18,14 +18,14 @@ use tonic::{Response, Status, Streaming};
 use tonic_health::ServingStatus;
 use tower::ServiceExt;
 
+use super::conventions::{
+    CERTIFICATE_VARIABLE, COOKIE, HEALTH_SERVICE, HOST_BROKER_ID, SOCKET_FOLDER_VARIABLE,
+};
 use super::http2::serve_listener;
 use super::pb::grpc_broker_server::{GrpcBroker, GrpcBrokerServer};
 use super::pb::grpc_controller_server::{GrpcController, GrpcControllerServer};
 use super::pb::{ConnInfo, Empty};
-use super::{
-    CERTIFICATE_VARIABLE, COOKIE, Channel, GrpcService, HEALTH_SERVICE, HOST_BROKER_ID, Handshake,
-    Identity, SOCKET_FOLDER_VARIABLE, Tls, socket_root,
-};
+use super::{Channel, GrpcService, Handshake, Identity, Tls, socket_root};
 
 /// How long a call to the host waits for the host to say where it listens.
 const ANNOUNCEMENT_WAIT: Duration = Duration::from_secs(10);

@@ -4,6 +4,8 @@ mod client;
 mod codec;
 mod config;
 mod deadline;
+#[cfg(feature = "full")]
+mod gzip;
 mod host;
 mod limits;
 pub mod pb;

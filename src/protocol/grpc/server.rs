@@ -76,13 +76,18 @@ impl HostService {
         let serve = move |request| -> BoxFuture<Response, Error> {
             let state = state.clone();
             Box::pin(async move {
+                // Only a host needs this, so a plugin is built without the decompressor.
+                #[cfg(feature = "full")]
+                let request = super::gzip::inflate(request).await?;
                 let mut was_decoded = false;
                 let method = service_fn(|request: tonic::Request<C::Decode>| {
                     was_decoded = true;
                     let reply = handler(state.clone(), request.into_inner());
                     async { reply.await.map(tonic::Response::new) }
                 });
-                let response = server(C::default()).unary(method, request).await;
+                let mut server =
+                    Grpc::new(C::default()).max_decoding_message_size(MAX_REQUEST_BYTES);
+                let response = server.unary(method, request).await;
                 if was_decoded { Ok(response) } else { Err(refusal_by_tonic(&response)) }
             })
         };
@@ -127,20 +132,12 @@ impl Service<Request> for HostService {
     }
 }
 
-fn server<C: Codec>(codec: C) -> Grpc<C> {
-    let server = Grpc::new(codec).max_decoding_message_size(MAX_REQUEST_BYTES);
-    // Only a host needs this, so a plugin is built without the decompressor.
-    #[cfg(feature = "full")]
-    let server = server.accept_compressed(tonic::codec::CompressionEncoding::Gzip);
-    server
-}
-
 /// Why a request never reached its handler, in the contract's terms. An unknown compression is not
 /// Unimplemented, as gRPC would have it: in the contract that code means an old host (.10).
 fn refusal_by_tonic(response: &Response) -> Error {
     let status = Status::from_header_map(response.headers()).unwrap_or(Status::unknown(""));
     match status.code() {
-        Code::OutOfRange | Code::ResourceExhausted => Error::too_large(),
+        Code::OutOfRange => Error::too_large(),
         _ => Error::new(Reason::InvalidRequest, status.message()),
     }
 }

@@ -3,19 +3,15 @@
 //! On its own, tonic's client returns the first of two messages, overlooks an HTTP error or failing
 //! trailers in some replies, and panics on details that are not base64.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD_NO_PAD;
-use http::{HeaderMap, Request, Response, StatusCode};
+use http::{Request, Response, StatusCode};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use tonic::Status;
 use tonic::body::Body;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, Service, ServiceExt};
 
-use super::MAX_MESSAGE_BYTES;
-
-/// A flag and a length come before each message.
-const PREFIX_BYTES: usize = 5;
+use super::limits::{MAX_MESSAGE_BYTES, PREFIX_BYTES};
+use crate::protocol::without_unreadable_details;
 
 /// A connection on which a success has exactly one message and an OK status.
 pub type Unary = BoxCloneSyncService<Request<Body>, Response<Body>, Status>;
@@ -31,8 +27,7 @@ where
 }
 
 async fn check(response: Response<Body>) -> Result<Response<Body>, Status> {
-    let (mut head, body) = response.into_parts();
-    drop_unreadable_details(&mut head.headers);
+    let (head, body) = without_unreadable_details(response).into_parts();
     if head.status != StatusCode::OK || head.headers.contains_key(Status::GRPC_STATUS) {
         // The reply ends with its headers, and tonic makes an error of them.
         return Ok(Response::from_parts(head, Body::empty()));
@@ -45,8 +40,7 @@ async fn check(response: Response<Body>) -> Result<Response<Body>, Status> {
             Status::from_error(error)
         }
     })?;
-    let mut trailers = whole.trailers().cloned().unwrap_or_default();
-    drop_unreadable_details(&mut trailers);
+    let trailers = whole.trailers().cloned().unwrap_or_default();
     match Status::from_header_map(&trailers) {
         Some(status) if status.code() == tonic::Code::Ok => {}
         failure => {
@@ -64,13 +58,4 @@ async fn check(response: Response<Body>) -> Result<Response<Body>, Status> {
     }
     let body = Full::new(bytes).with_trailers(std::future::ready(Some(Ok(trailers))));
     Ok(Response::from_parts(head, Body::new(body)))
-}
-
-fn drop_unreadable_details(headers: &mut HeaderMap) {
-    let details = headers.remove(Status::GRPC_STATUS_DETAILS);
-    let text = details.as_ref().and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let unpadded = text.trim_end_matches('=');
-    if let (Ok(_), Ok(value)) = (STANDARD_NO_PAD.decode(unpadded), unpadded.parse()) {
-        headers.insert(Status::GRPC_STATUS_DETAILS, value);
-    }
 }

@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"log"
+	"os"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
@@ -47,6 +49,9 @@ func (p *peer) GRPCClient(context.Context, *plugin.GRPCBroker, *grpc.ClientConn)
 }
 
 func (p *peer) dialHost(broker *plugin.GRPCBroker) {
+	if delay, err := time.ParseDuration(os.Getenv("DIAL_AFTER")); err == nil {
+		time.Sleep(delay)
+	}
 	host, err := broker.Dial(goplugin.HostBrokerID)
 	if err != nil {
 		log.Printf("cannot reach the host: %v", err)

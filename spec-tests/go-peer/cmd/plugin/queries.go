@@ -48,7 +48,7 @@ func listProfiles(ctx context.Context, host *grpc.ClientConn, body []byte) (any,
 	return profilesReport{outcomeOf(err), profiles, info.GetNextCursor(), info.GetHasMore()}, nil
 }
 
-// callUnknownRPC calls a method that Kandev has and plugin.proto leaves out.
+// callUnknownRPC calls a method that no host has.
 func callUnknownRPC(ctx context.Context, host *grpc.ClientConn, _ []byte) (any, error) {
-	return outcomeOf(host.Invoke(ctx, "/kandev.plugin.v1.Host/GetState", &emptypb.Empty{}, &emptypb.Empty{})), nil
+	return outcomeOf(host.Invoke(ctx, "/kandev.plugin.v1.Host/NoSuchMethod", &emptypb.Empty{}, &emptypb.Empty{})), nil
 }

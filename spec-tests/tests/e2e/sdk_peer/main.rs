@@ -1,5 +1,7 @@
 //! A plugin on our SDK that reports what it sees, so that most tests need no Go.
 
+mod host_calls;
+
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -25,6 +27,7 @@ impl Plugin for Peer {
         let report = match &*request.webhook_key {
             "reply" => return reply(serde_json::from_str(&body)?),
             "config" => host.get_config().await?.0.into(),
+            "host" => host_calls::run(&*host, serde_json::from_str(&body)?).await,
             "deadlines" => expire_deadlines(host).await,
             "invoke" => {
                 // Plugins print such things, and a host's log must stay free of them.
@@ -64,6 +67,9 @@ impl Plugin for Peer {
     }
 
     async fn on_event(&self, host: Arc<dyn Host>, event: Event) -> Result<(), HandlerError> {
+        if event.event_type.starts_with("plugin.") {
+            return host_calls::record(event);
+        }
         invoke_later(host, format!("{} {}", event.event_type, Value::from(event.payload)));
         Ok(())
     }

@@ -15,6 +15,7 @@ webhooks:
   - { key: config }
   - { key: invoke }
   - { key: later }
+  - { key: host }
 actions:
   - { key: greet, scope: workspace, max_body_bytes: 10 }
 config_schema:

@@ -1,0 +1,2 @@
+agent_profile: b
+other: "1.10"

@@ -1,0 +1,3 @@
+//! Code generated from `proto/go_plugin.proto`.
+
+tonic::include_proto!("plugin");
