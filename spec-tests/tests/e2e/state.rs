@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 use spec_tests::e2e::{Scratch, assert_has, assert_lacks};
+use utility_host::host::plugins::Storage;
+use utility_host::sdk::Reason;
 
 use crate::{SDK_PEER, mode_of, scratch, tree};
 
@@ -135,9 +137,24 @@ fn damaged_storage_is_an_error_and_not_an_absent_key() {
 fn r15_a_failed_start_shows_no_saved_secret_or_variable() {
     let scratch = scratch();
     install_peer(&scratch, "peer", BOTH);
-    call(&scratch, "peer", json!([["set_secret", "k", "MARKED-secret"]]));
-    scratch.run("plugin env peer set PROXY=MARKED-variable").ok();
-    scratch.script("peer/peer", "echo cannot use MARKED-secret or $PROXY >&2");
+    call(&scratch, "peer", json!([["set_secret", "k", "saved-secret"]]));
+    scratch.run("plugin env peer set HOOK=long-variable KEY=short DEBUG=1").ok();
+    scratch.script("peer/peer", "echo cannot use saved-secret or $HOOK or $KEY >&2; exit 1");
     scratch.run("plugin install peer").ok();
-    assert_lacks(&scratch.run("plugin call peer --webhook host").fails("cannot use"), "MARKED");
+    let message = scratch.run("plugin call peer --webhook host").fails("exit status: 1");
+    assert_has(&message, "cannot use ******** or ******** or ********");
+}
+
+#[tokio::test]
+#[ignore = "fills 256 MiB"]
+async fn a_write_past_the_limit_is_refused_and_loses_nothing() {
+    let (storage, large) = (Storage::in_memory(), "x".repeat(100 << 20));
+    for key in ["a", "b"] {
+        storage.set_secret(key, large.clone()).await.unwrap();
+    }
+    let refusal = storage.set_secret("c", large.clone()).await.unwrap_err();
+    assert_eq!(refusal.reason(), Reason::Exhausted);
+    assert!(storage.secret("a").await.unwrap().as_ref() == Some(&large));
+    storage.delete_secret("a").await.unwrap();
+    storage.set_secret("c", large).await.unwrap();
 }

@@ -3,12 +3,13 @@
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use prost::Message;
 use prost_types::Struct;
 use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Row};
+use tokio::sync::Mutex;
 
 use crate::invocation::{Error, Reason};
 use crate::protocol::grpc::pb::StateEntry;
@@ -112,14 +113,14 @@ impl Storage {
         self.run(|db| db.prepare(sql)?.query_map([], |row| row.get(0))?.collect()).await
     }
 
-    /// Runs `query` on another thread, since a write waits for the disk.
+    /// Runs `query` on another thread, since a write waits for the disk. Queries take their turns
+    /// first, so that a burst of them occupies one thread.
     async fn run<T: Send + 'static>(
         &self,
         query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Error> {
-        let storage = self.clone();
+        let (storage, mut kept) = (self.clone(), self.connection.clone().lock_owned().await);
         let work = tokio::task::spawn_blocking(move || -> Result<T, Failure> {
-            let mut kept = storage.connection.lock().unwrap_or_else(PoisonError::into_inner);
             let connection = kept.take().map_or_else(|| storage.open(), Ok)?;
             Ok(query(kept.insert(connection))?)
         });

@@ -16,7 +16,7 @@ use super::{
     PluginResources, Variables, Wiring, is_secret, kandev_limits, with_capability_checks,
 };
 use crate::invocation::Caller;
-use crate::process::{MASK, make_room_for_children, mask};
+use crate::process::{MASK, make_room_for_children, mask, suggests_secret};
 use crate::protocol::go_plugin::GrpcService;
 use crate::protocol::grpc::HostService;
 
@@ -284,7 +284,11 @@ impl Run {
         let mut config = self.wiring.store.config(manifest).unwrap_or_default();
         config.retain(|name, _| is_secret(manifest.schema(), name));
         let mut secrets = Vec::from_iter(config.0.into_values());
-        secrets.extend(self.variables().unwrap_or_default().iter().map(|(_, value)| value.into()));
+        let variables = self.variables().unwrap_or_default();
+        // Masking the value of `DEBUG=1` would take the 1 out of "exit status: 1".
+        let private =
+            variables.iter().filter(|(name, value)| suggests_secret(name) || value.len() >= 8);
+        secrets.extend(private.map(|(_, value)| value.into()));
         if manifest.capabilities().contains("secrets") {
             secrets.push(self.resources.storage.secret_values().await.unwrap_or_default().into());
         }
