@@ -50,6 +50,7 @@ fn a_closed_standard_error_changes_no_outcome() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /dev/full")]
 fn a_result_that_cannot_be_written_is_a_failure() {
     let full = std::fs::File::create("/dev/full").unwrap();
     let output = with_profiles().command("invoke hello").stdout(full).output().unwrap();

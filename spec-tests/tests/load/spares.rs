@@ -144,6 +144,7 @@ fn r09_an_edit_while_the_agent_starts_sends_the_prompt_to_the_new_definition() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn ac_07_r09_a_dead_or_frozen_spare_is_replaced_under_the_same_profile() {
     for (wrapper, harm) in [
         ("exec $agent", Signal::KILL),

@@ -101,7 +101,10 @@ fn ac_12_each_call_has_an_empty_folder_of_its_own_and_no_files_or_terminal() {
     for record in held.iter().map(|held| &held.record) {
         assert_eq!(record.cwd_entries, NOTHING);
         assert_eq!(mode_of(&record.cwd), 0o700);
-        assert_eq!(std::fs::read_link(format!("/proc/{}/cwd", record.pid)).unwrap(), record.cwd);
+        if cfg!(target_os = "linux") {
+            let real_folder = std::fs::read_link(format!("/proc/{}/cwd", record.pid)).unwrap();
+            assert_eq!(real_folder, record.cwd);
+        }
         let files = json!({"readTextFile": false, "writeTextFile": false});
         let none = json!({"fs": files, "terminal": false, "session": {"notices": {}}});
         assert_eq!(record.client_capabilities, none);

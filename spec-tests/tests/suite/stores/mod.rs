@@ -29,7 +29,10 @@ impl Stored {
             "id": CALLER,
             "api_version": 1,
             "version": "1",
-            "runtime": {"type": "binary", "executables": {"linux-amd64": "plugin"}},
+            "runtime": {"type": "binary", "executables": {
+                "linux-amd64": "plugin", "linux-arm64": "plugin",
+                "darwin-amd64": "plugin", "darwin-arm64": "plugin",
+            }},
             "capabilities": {"agent_invoke": agent_invoke},
             "config_schema": {"type": "object", "properties": properties},
             "legacy_utility_agent_fallback": true,
