@@ -119,7 +119,7 @@ impl Recorder {
     }
 }
 
-/// The error that a port gives in this trouble.
+/// The error that a port gives for this failure.
 pub fn error_for(failure: Failure) -> Error {
     match failure {
         Failure::Cancelled => Error::cancelled(),
@@ -130,11 +130,16 @@ pub fn error_for(failure: Failure) -> Error {
     }
 }
 
-/// A profile with this standing. A deleted one is `None`.
+/// Names of workspaces, most of which could be taken for "none".
+pub const WORKSPACES: [&str; 6] = ["", " ", "\0", "global", "null", "workspace"];
+
+/// A profile in this state. A deleted one is `None`. Its ID picks the name of its workspace.
 pub fn profile_with(id: &ProfileId, state: ProfileState) -> Option<Profile> {
+    let workspace =
+        WORKSPACES[id.as_str().bytes().map(usize::from).sum::<usize>() % WORKSPACES.len()];
     (state != ProfileState::Deleted).then(|| Profile {
         enabled: state != ProfileState::Disabled,
-        workspace: (state == ProfileState::InWorkspace).then(|| "workspace".into()),
+        workspace: (state == ProfileState::InWorkspace).then(|| workspace.into()),
         cli_passthrough: state == ProfileState::CliPassthrough,
         inference_capable: state != ProfileState::NoInference,
         ..Profile::new(id.clone(), Agent::default())

@@ -1,10 +1,13 @@
 //! What the log says, and what it never says.
 
 use spec_tests::e2e::{
-    Gate, ShellAgent, Signal, assert_has, assert_lacks, is_alive, signal, wait_until,
+    Gate, Serving, ShellAgent, Signal, assert_has, assert_lacks, is_alive, signal, wait_until,
 };
+use utility_host::invocation::Reason;
 
-use crate::{notes_manifest, peer_pid, summarize, with_notes, with_peer, write_plugin};
+use crate::{
+    notes_manifest, peer_pid, run_notes, summarize, tree, with_notes, with_peer, write_plugin,
+};
 
 /// The log's lines about invocations, each without its time.
 fn invocations(log: &str) -> Vec<&str> {
@@ -47,7 +50,7 @@ fn ac_07_each_invocation_has_one_line_and_a_cancelled_one_ends_its_agent() {
 #[test]
 fn r15_the_most_verbose_log_holds_no_prompt_answer_secret_or_configuration() {
     let scratch = with_peer();
-    write_plugin(&scratch, "notes", &notes_manifest(), &crate::run_notes());
+    write_plugin(&scratch, "notes", &notes_manifest(), &run_notes());
     scratch.run("plugin install notes").ok();
     let host = scratch.serve("-vv --spares 0");
     let mut logs = String::new();
@@ -79,6 +82,85 @@ fn r15_the_most_verbose_log_holds_no_prompt_answer_secret_or_configuration() {
     assert_eq!(invocations(&logs).len(), 12);
     assert_lacks(&logs, "marked");
     assert_lacks(&logs, &token);
+}
+
+/// Whether the test below must see a call end for this reason.
+fn must_be_seen(reason: Reason) -> bool {
+    use Reason::*;
+    match reason {
+        CapabilityMissing | NoDefault | ProfileNotFound | ProfileIneligible | Cancelled
+        | DeadlineExceeded | Storage | Runner | QueueFull => true,
+        // The core gives these, which cannot log, or there is no prompt yet or at all.
+        TooManyOptions | NotWired | EmptyPrompt | InvalidRequest | TooLarge => false,
+        // These come from the SDK, other hosts or other RPCs. `serve` stops a plugin before its calls.
+        InvalidPreference | Misconfigured | Unsupported | Unavailable | Other | Exhausted => false,
+    }
+}
+
+#[test]
+fn r15_however_a_call_ends_its_prompt_is_in_no_log_error_or_stored_file() {
+    const PROMPT: &str = "marked-prompt";
+    let scratch = with_notes();
+    let manifest = notes_manifest().replace("id: notes", "id: barred");
+    write_plugin(
+        &scratch,
+        "barred",
+        &manifest.replace("invoke: true", "invoke: false"),
+        &run_notes(),
+    );
+    scratch.run("plugin install barred").ok();
+    let gate = Gate::new(&scratch);
+    let agent = |script: &str| scratch.profile_with("a", "--replace", script);
+    let refusal = |host: &Serving, plugin: &str, prompt: &str| {
+        assert_lacks(&host.webhook(plugin, "summarize").send(prompt).refused(503, ""), "marked");
+    };
+
+    // The host's own time limit passes while the agent starts, and while it has the prompt.
+    let host = scratch.serve("-vv --timeout 300ms");
+    for script in ["--start-delay 1h", "--echo --fail hang"] {
+        agent(script);
+        refusal(&host, "notes", PROMPT);
+    }
+    let mut log = host.stop();
+
+    let host = scratch.serve("-vv --max-agents 1 --max-queued 0");
+    let refused = || refusal(&host, "notes", PROMPT);
+    agent("");
+    host.webhook("notes", "summarize").send(PROMPT).ok();
+    refusal(&host, "barred", PROMPT);
+    refusal(&host, "notes", &(PROMPT.to_owned() + &" ".repeat((4 << 20) - PROMPT.len())));
+    for how in ["error", "crash", "refusal", "max-tokens", "cancelled"] {
+        agent(&format!("--echo --fail {how}"));
+        refused();
+    }
+    for line in [
+        "profile add a --replace -- false",
+        "profile disable a",
+        "profile remove a",
+        "default clear",
+    ] {
+        scratch.run(line).ok();
+        refused();
+    }
+
+    agent(gate.option());
+    scratch.run("default set a").ok();
+    let hold = || (host.webhook("notes", "summarize").begin(PROMPT), gate.arrival());
+    let (abandoned, held) = hold();
+    refused();
+    drop(abandoned);
+    wait_until("the abandoned agent to end", || !is_alive(held.record.pid));
+    let _under_way_at_the_end = hold();
+    scratch.write("home/settings.db", "damaged");
+    refused();
+    log += &host.stop();
+
+    assert_lacks(&log, "marked");
+    assert_lacks(&format!("{:?}", tree(&scratch.path("home"))), "marked");
+    let reasons = Reason::ALL.iter().filter(|reason| must_be_seen(**reason));
+    for outcome in reasons.map(|reason| reason.name()).chain(["OK"]) {
+        assert_has(&log, &format!("outcome={outcome:?}"));
+    }
 }
 
 #[test]

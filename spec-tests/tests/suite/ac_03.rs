@@ -2,9 +2,8 @@
 
 use proptest::prelude::*;
 use spec_tests::rig::judge;
-use utility_host::spec::Situation;
 
-use crate::cases::{Decoyed, decoyed, default_call, good_call, unfit, with_state};
+use crate::cases::{Decoyed, bad_choice, decoyed, good_call};
 use crate::trial::{Trial, Verdict};
 
 checks![
@@ -29,7 +28,5 @@ fn ac_03_r11_r14_configuration_is_never_read_and_picks_no_profile(trial: &Trial)
 }
 
 fn ac_03_configuration_is_no_fallback_for_a_bad_choice(trial: &Trial) -> Verdict {
-    let unset = default_call().prop_map(|call| Situation { default: None, ..call });
-    let bad = (good_call(), unfit()).prop_map(|(call, state)| with_state(call, state));
-    ignores(trial, decoyed(prop_oneof![unset, bad]))
+    ignores(trial, decoyed(bad_choice()))
 }

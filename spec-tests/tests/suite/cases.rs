@@ -31,6 +31,14 @@ pub fn text() -> BoxedStrategy<String> {
     prop_oneof![select(TEXTS).prop_map(String::from), any_text()].boxed()
 }
 
+/// Exactly `bytes` long. Its period is a prime, so a block that is lost, repeated or moved shows, and
+/// its characters of several bytes come to straddle every power of two.
+pub fn long_text(bytes: usize) -> String {
+    const PERIOD: &str = "a \"line\" of é€😀 text\\\r\n";
+    const _: () = assert!(PERIOD.len() == 29);
+    PERIOD.repeat(bytes / PERIOD.len()) + &"x".repeat(bytes % PERIOD.len())
+}
+
 /// Each reason for which a profile cannot run. `None` is a missing one.
 pub fn unfit() -> impl Strategy<Value = Option<ProfileState>> {
     option::weighted(0.8, select(&ProfileState::INELIGIBLE))
@@ -44,7 +52,7 @@ pub fn port_failure() -> impl Strategy<Value = Fault> {
     (select(&Port::ALL), select(&Failure::ALL)).prop_map(|(port, kind)| Fault::At(port, kind))
 }
 
-/// A call with no options, to a host with some profiles and perhaps a default of any standing.
+/// A call with no options, to a host with some profiles and perhaps a default of any state.
 fn bare_call(transports: &'static [Transport]) -> impl Strategy<Value = Situation> {
     let default = option::weighted(0.8, (id(), profile_state()));
     (select(transports), text(), btree_map(id(), profile_state(), 0..4), default).prop_map(
@@ -80,6 +88,13 @@ pub fn good_call() -> BoxedStrategy<Situation> {
     prop_oneof![default_call(), override_call()].boxed()
 }
 
+/// A call whose default is unset, or whose chosen profile cannot run.
+pub fn bad_choice() -> BoxedStrategy<Situation> {
+    let unset = default_call().prop_map(|call| Situation { default: None, ..call });
+    let bad = (good_call(), unfit()).prop_map(|(call, state)| with_state(call, state));
+    prop_oneof![unset, bad].boxed()
+}
+
 /// A call in which any number of things may be wrong.
 pub fn any_call() -> BoxedStrategy<Situation> {
     let rarely = || prop::bool::weighted(0.1);
@@ -113,7 +128,7 @@ pub fn with_default(mut situation: Situation, id: String) -> Situation {
     Situation { default: Some(id), ..situation }
 }
 
-/// Changes the standing of the profile that a good call would run.
+/// Changes the state of the profile that a good call would run.
 pub fn with_state(mut situation: Situation, state: Option<ProfileState>) -> Situation {
     let named = situation.options.first().filter(|id| !id.is_empty());
     let id = named.or(situation.default.as_ref()).expect("a good call").clone();
@@ -141,7 +156,7 @@ pub const DECOY: &str = "saved";
 #[derive(Clone, Debug)]
 pub struct Decoyed {
     pub call: Situation,
-    properties: Vec<String>,
+    pub properties: Vec<String>,
 }
 
 impl Decoyed {

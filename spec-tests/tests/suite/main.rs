@@ -38,6 +38,7 @@ mod model;
 mod page;
 mod races;
 mod replies;
+mod sizes;
 mod snapshots;
 #[cfg(feature = "full")]
 mod stores;

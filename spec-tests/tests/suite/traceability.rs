@@ -15,7 +15,7 @@ const UPDATE: &str = "UPDATE_TRACEABILITY=1 cargo test -p spec-tests --test suit
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Property,
-    Loom,
+    Model,
     Other,
 }
 
@@ -51,7 +51,7 @@ fn tests_in(path: &Path) -> Vec<Test> {
         let is_test = attributes.contains("#[test]") || attributes.contains("#[tokio::test");
         let kind = match file {
             _ if is_check => Kind::Property,
-            _ if file.starts_with("suite/races/") => Kind::Loom,
+            _ if file.starts_with("suite/races/") || file == "suite/dispatcher.rs" => Kind::Model,
             _ => Kind::Other,
         };
         let calls = body.split("snapshot(\"").skip(1).filter(|_| file.starts_with("suite/"));
@@ -84,7 +84,7 @@ fn evidence(clause: Clause, tests: &[Test]) -> [(&'static str, Vec<String>); 5] 
     let faults = gallery::faults().filter(|fault| Clause::broken_by(fault).contains(&clause));
     [
         ("Properties", of_kind(Kind::Property)),
-        ("Loom models", of_kind(Kind::Loom)),
+        ("Model checks", of_kind(Kind::Model)),
         ("Other tests", of_kind(Kind::Other)),
         (
             "Snapshots",
@@ -94,16 +94,14 @@ fn evidence(clause: Clause, tests: &[Test]) -> [(&'static str, Vec<String>); 5] 
     ]
 }
 
-/// Why no loom model holds a criterion.
-fn without_loom(criterion: u8) -> &'static str {
+/// Why no model check holds a criterion.
+fn without_model(criterion: u8) -> &'static str {
     match criterion {
         3 => "the resolver has no access to configuration, so there is no shared state to race",
         6 => "permission is fixed when the plugin starts, and is checked before any shared state",
-        7 => "an error belongs to one call, and deadlines need tokio's clock, which loom lacks",
-        9 => "the preference lives in a file and another process, which loom cannot schedule",
+        9 => "the preference lives in a file and another process, which no model schedules",
         10 | 11 => "which RPC is sent and served does not depend on the order of threads",
-        12 => "the prompt and the text belong to one call, and no other thread sees them",
-        _ => panic!(".{criterion} has neither a loom model nor a reason to lack one"),
+        _ => panic!(".{criterion} has neither a model check nor a reason to lack one"),
     }
 }
 
@@ -122,8 +120,8 @@ fn section(clause: Clause, tests: &[Test]) -> String {
     for (title, items) in evidence(clause, tests) {
         if !items.is_empty() {
             text += &format!("- {title}\n  - {}\n", items.join("\n  - "));
-        } else if let (Clause::Criterion(number), "Loom models") = (clause, title) {
-            text += &format!("- Loom has nothing to say here: {}.\n", without_loom(number));
+        } else if let (Clause::Criterion(number), "Model checks") = (clause, title) {
+            text += &format!("- There is no race to check: {}.\n", without_model(number));
         }
     }
     text

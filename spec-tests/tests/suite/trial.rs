@@ -63,6 +63,11 @@ impl Trial {
         Self { subject, cases, seed: SEED, shrink: false }
     }
 
+    /// A sixteenth of the cases, for those that each take megabytes or processes.
+    pub fn fewer(&self) -> Self {
+        Self { cases: self.cases.div_ceil(16), ..*self }
+    }
+
     pub fn rig(&self, situation: &Situation) -> Rig {
         Rig::new(self.subject, situation)
     }

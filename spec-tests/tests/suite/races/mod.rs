@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use cores::{Host, from_gallery};
 use loom::thread;
 use utility_host::invocation::UtilityAgentOptions;
-use world::World;
+use world::{World, named_ports};
 
 /// The outcomes of every interleaving.
 fn explore(model: impl Fn() -> String + Send + Sync + 'static) -> BTreeSet<String> {
@@ -70,6 +70,29 @@ fn ac_08_r07_no_call_sees_a_mixed_set_of_dependencies() {
     let model = |host: fn() -> Host| explore(move || rewire(host()).sets_used());
     assert_eq!(model(cores::production::host), set(&["new", "old"]));
     assert_eq!(model(cores::mixed::host), set(&["new", "new old", "old"]));
+}
+
+/// One plugin starts before the first wiring and one after it. Each calls twice during a rewiring.
+#[test]
+fn ac_01_ac_08_r07_several_plugins_each_see_a_rewiring_whole_and_never_go_back() {
+    fn model(host: Host) -> String {
+        let early = host.start_plugin();
+        host.wire(named_ports("old"));
+        let callers = [early, host.start_plugin()].map(|plugin| {
+            thread::spawn(move || (format!("{} {}", plugin(&[]), plugin(&[])), plugin))
+        });
+        host.wire(named_ports("new"));
+        let [(early, first), (late, second)] = callers.map(|caller| caller.join().unwrap());
+        format!("{early}, {late}, then {} {}", first(&[]), second(&[]))
+    }
+    let pairs = ["old/old old/old", "old/old new/new", "new/new new/new"];
+    let with = |early| pairs.map(|late| format!("{early}, {late}, then new/new new/new"));
+    let expected = pairs.into_iter().flat_map(with).collect();
+    assert_eq!(explore(|| model(cores::production::host())), expected);
+
+    let stuck = "NotWired NotWired, old/old old/old, then NotWired old/old";
+    assert_eq!(explore(|| model(cores::captured::host())), set(&[stuck]));
+    assert!(explore(|| model(cores::mixed::host())).iter().any(|it| it.contains("old/new")));
 }
 
 /// If the wiring can finish at any step of a call on the old ports, that call holds no lock.

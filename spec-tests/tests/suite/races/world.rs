@@ -60,6 +60,36 @@ impl World {
     }
 }
 
+/// Ports that take no lock, for races with too many threads to try every order of a call's steps.
+/// A call on them gives the names of the sets whose default and whose runner it used.
+pub fn named_ports(set: &'static str) -> Dependencies {
+    let ports = Arc::new(Named(set));
+    Dependencies { default: ports.clone(), profiles: ports.clone(), runner: ports }
+}
+
+struct Named(&'static str);
+
+#[async_trait]
+impl DefaultSource for Named {
+    async fn default_profile(&self) -> Result<Option<ProfileId>, Error> {
+        Ok(ProfileId::new(self.0))
+    }
+}
+
+#[async_trait]
+impl ProfileSource for Named {
+    async fn profile(&self, id: &ProfileId) -> Result<Option<Profile>, Error> {
+        Ok(Some(Profile::new(id.clone(), Agent::default())))
+    }
+}
+
+#[async_trait]
+impl Runner for Named {
+    async fn run(&self, _: &str, id: &ProfileId, _: &str) -> Completion {
+        Ok(format!("{}/{}", id.as_str(), self.0))
+    }
+}
+
 struct Port {
     world: World,
     set: &'static str,

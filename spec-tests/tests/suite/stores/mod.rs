@@ -3,6 +3,7 @@
 mod configuration;
 mod runner;
 mod sequences;
+mod whole_host;
 
 use std::sync::Arc;
 
@@ -39,7 +40,7 @@ impl Stored {
             "transition": {"utility_agent": "a"},
         });
         stored.store();
-        std::fs::write(stored.file("yml"), record.to_string()).unwrap();
+        std::fs::write(stored.file("yml"), yaml(&record)).unwrap();
         stored
     }
 
@@ -74,6 +75,12 @@ impl Stored {
             PluginHost::new(caller.clone(), Some(manifest.into()), &parts, Activity::default());
         Wiring { caller, dependencies, host: Arc::new(host) }
     }
+}
+
+/// JSON is YAML once all but printable ASCII is escaped.
+fn yaml(value: &Value) -> String {
+    let escape = |c: char| if c > '~' { format!("\\U{:08x}", c as u32) } else { c.into() };
+    value.to_string().chars().map(escape).collect()
 }
 
 fn selector() -> Value {
