@@ -1,6 +1,5 @@
 //! The top level of the command line, which hands each command to its own file.
 
-use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,9 +8,11 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::stderr::{self, Stderr};
 use super::{Outcome, audit, block_on, invoke, output, plugin, profile, serve};
 use crate::audit::fixtures::agent::{self, Script};
 use crate::host::Home;
+use crate::process::run_under_init;
 
 /// The reference host and auditor for Kandev plugins' utility completions
 #[derive(Parser)]
@@ -72,7 +73,12 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    match run(Arguments::parse()) {
+    let outcome = match run_under_init() {
+        Ok(Some(code)) => Ok(code),
+        Ok(None) => run(Arguments::parse()),
+        Err(error) => Err(format!("as process 1, cannot start a second process: {error}").into()),
+    };
+    let code = match outcome {
         Ok(code) => code,
         // The reader has what it wanted, as with `| head`.
         Err(error) if error.is::<output::ClosedPipe>() => ExitCode::SUCCESS,
@@ -80,7 +86,9 @@ pub fn main() -> ExitCode {
             output::message(format_args!("error: {error}"));
             ExitCode::FAILURE
         }
-    }
+    };
+    stderr::flush();
+    code
 }
 
 fn run(Arguments { home, verbose, command }: Arguments) -> Outcome<ExitCode> {
@@ -111,10 +119,8 @@ fn run(Arguments { home, verbose, command }: Arguments) -> Outcome<ExitCode> {
 fn log_to_stderr(verbosity: u8) {
     let level =
         [Level::WARN, Level::INFO].get(usize::from(verbosity)).copied().unwrap_or(Level::DEBUG);
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(io::stderr)
-        .with_ansi(false)
-        .with_target(false);
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(|| Stderr).with_ansi(false).with_target(false);
     let ours = Targets::new().with_target("utility_host", level);
     tracing_subscriber::registry().with(lines.log_internal_errors(false)).with(ours).init();
 }

@@ -16,6 +16,7 @@ mod plugin_env;
 mod profile;
 mod runtime;
 mod serve;
+mod stderr;
 
 pub use arguments::main;
 use outcome::{Failure, Outcome};

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 
-use super::Outcome;
+use super::{Outcome, stderr};
 
 /// Nobody reads standard output any more.
 #[derive(Debug, thiserror::Error)]
@@ -61,8 +61,7 @@ pub(super) fn table<const N: usize>(
 }
 
 pub(super) fn message(text: impl Display) {
-    // With standard error closed there is nobody left to tell.
-    let _ = writeln!(io::stderr(), "{}", escaped(&text.to_string(), &['\n']));
+    stderr::write((escaped(&text.to_string(), &['\n']) + "\n").as_bytes());
 }
 
 pub(super) fn one_line(text: &str) -> String {

@@ -1,6 +1,5 @@
 //! `serve`.
 
-use std::io::Write;
 use std::net::SocketAddr;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -8,7 +7,8 @@ use std::sync::Arc;
 use humantime::Duration;
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Outcome, output};
+use super::runtime::no_thread;
+use super::{Outcome, output, stderr};
 use crate::host::plugins::OutputSink;
 use crate::host::{Home, Limits, Options, Server};
 
@@ -51,6 +51,7 @@ impl Command {
             plugin_output: self.plugin_output.then(copy_to_stderr),
             ..Options::default()
         };
+        stderr::write_in_background().map_err(no_thread)?;
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut stop = std::pin::pin!(async {
@@ -71,6 +72,6 @@ impl Command {
 pub(super) fn copy_to_stderr() -> OutputSink {
     Arc::new(|bytes| {
         let text = output::escaped(&String::from_utf8_lossy(bytes), &['\n', '\t']);
-        let _ = std::io::stderr().write_all(text.as_bytes());
+        stderr::write(text.as_bytes());
     })
 }

@@ -1,19 +1,18 @@
 //! The home folder: all that one operator has stored.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use crate::host::claim::{self, Claim};
 use crate::host::plugins::{self, Store};
 use crate::host::settings::Settings;
 use crate::host::{agents_folder, ownership};
 use crate::invocation::Error;
 
 const TOKEN: &str = "token";
-/// Locked by the running host, and holds its address.
-const SERVE_LOCK: &str = "serve.lock";
 
 /// A home folder.
 #[derive(Clone, Debug)]
@@ -53,9 +52,10 @@ impl Home {
 
     /// The secret that authenticated requests carry. It is made at first use.
     pub fn token(&self) -> io::Result<String> {
-        let _turn = self.turn()?;
         let read_or_make = || {
             let mut file = self.private_file(TOKEN)?;
+            // So that no other process reads half a token, or makes a second.
+            file.lock()?;
             let stored = io::read_to_string(&file)?;
             if !stored.trim().is_empty() {
                 return Ok(stored.trim().to_owned());
@@ -70,46 +70,12 @@ impl Home {
 
     /// The address of the host that is running on this folder, if one is.
     pub fn running_host(&self) -> io::Result<Option<SocketAddr>> {
-        let _turn = self.turn()?;
-        Ok(self.try_claim()?.err())
+        claim::running_host(&self.0).map_err(|error| self.about("", error))
     }
 
-    /// Becomes this folder's one running host, for as long as the returned file is open. `bind`
-    /// runs only if there is no other.
-    pub(super) fn claim(
-        &self,
-        bind: impl FnOnce() -> io::Result<std::net::TcpListener>,
-    ) -> io::Result<(File, std::net::TcpListener)> {
-        let _turn = self.turn()?;
-        let mut lock = self.try_claim()?.map_err(|address| {
-            self.about("", format_args!("a host is already running on this home, at {address}"))
-        })?;
-        let listener = bind()?;
-        lock.set_len(0)?;
-        write!(lock, "{}", listener.local_addr()?)?;
-        Ok((lock, listener))
-    }
-
-    /// The lock, or else the address of the host that holds it.
-    fn try_claim(&self) -> io::Result<Result<File, SocketAddr>> {
-        let attempt = || {
-            let file = self.private_file(SERVE_LOCK)?;
-            match file.try_lock() {
-                Ok(()) => Ok(Ok(file)),
-                Err(TryLockError::WouldBlock) => {
-                    let address = fs::read_to_string(self.0.join(SERVE_LOCK))?;
-                    address.parse().map(Err).map_err(io::Error::other)
-                }
-                Err(TryLockError::Error(error)) => Err(error),
-            }
-        };
-        attempt().map_err(|error| self.about(SERVE_LOCK, error))
-    }
-
-    /// Makes other processes wait, so that none reads a token or an address that is half written.
-    fn turn(&self) -> io::Result<File> {
-        let folder = File::open(&self.0).and_then(|folder| folder.lock().map(|()| folder));
-        folder.map_err(|error| self.about("", error))
+    /// Becomes this folder's one running host.
+    pub(super) fn claim(&self) -> io::Result<Claim> {
+        Claim::take(&self.0).map_err(|error| self.about("", error))
     }
 
     fn private_file(&self, name: &str) -> io::Result<File> {

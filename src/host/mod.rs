@@ -1,6 +1,7 @@
 //! The reference host: settings, agents and plugins, wired together.
 
 mod agents_folder;
+mod claim;
 mod home;
 mod local;
 mod ownership;

@@ -1,15 +1,15 @@
 //! A process group with a private folder. Both end when we do, even by SIGKILL.
 
-use std::fs::{DirBuilder, remove_dir_all};
+use std::fs::{DirBuilder, Permissions, remove_dir_all, set_permissions};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tokio::process::{Child, Command};
 
-use super::guard::Entry;
+use super::guard::{Entry, GuardHandle, naming};
 
 /// How long a process gets between SIGTERM and SIGKILL, to finish writing its own files.
 const GRACE: Duration = Duration::from_millis(500);
@@ -27,18 +27,20 @@ pub struct Group {
 impl Group {
     /// An empty group, with a new folder under `root` that only this user can enter.
     pub fn new(root: &Path) -> io::Result<Self> {
-        let create = || -> io::Result<Self> {
-            let entry = Entry::new(root)?;
-            let folder = entry.folder();
-            DirBuilder::new().mode(0o700).create(&folder)?;
-            Ok(Self { id: None, folder, entry })
-        };
-        create().map_err(|e| io::Error::new(e.kind(), format!("{}: {e}", root.display())))
+        let entry = Entry::new(root)?;
+        let folder = entry.folder();
+        DirBuilder::new().mode(0o700).create(&folder).map_err(naming(root))?;
+        Ok(Self { id: None, folder, entry })
     }
 
     /// The group's private folder.
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Keeps the guard of its root running after the group is gone, ready for the next.
+    pub fn guard(&self) -> GuardHandle {
+        self.entry.guard()
     }
 
     /// Starts `command` as the group's leader, in place of any earlier members.
@@ -85,7 +87,21 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         self.kill();
-        // A dying member may still finish one write.
-        let _ = remove_dir_all(&self.folder).or_else(|_| remove_dir_all(&self.folder));
+        // A dying member may still finish one write, and some tools make read-only folders.
+        let _ = remove_dir_all(&self.folder).or_else(|_| {
+            make_folders_writable(&self.folder);
+            remove_dir_all(&self.folder)
+        });
+    }
+}
+
+/// Follows no link, so nothing outside `root` changes.
+fn make_folders_writable(root: &Path) {
+    let mut paths = vec![root.to_owned()];
+    while let Some(path) = paths.pop() {
+        if path.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+            let _ = set_permissions(&path, Permissions::from_mode(0o700));
+            paths.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
     }
 }

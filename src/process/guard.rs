@@ -10,14 +10,23 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
 
-use rustix::process::Pid;
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
-/// Divides a page, so that no death leaves a line half written.
+/// The length of each line of the list. The page size is a multiple of it, so no line spans two
+/// pages, and a process that is killed as it writes one leaves either the old line or the new.
 const LINE_BYTES: usize = 32;
+/// The least time between two replacements of a guard that keeps being killed.
+const REPLACEMENT_PAUSE: Duration = Duration::from_millis(100);
 
 /// One for each folder that has groups under it.
 static GUARDS: Mutex<Vec<Weak<Guard>>> = Mutex::new(Vec::new());
+
+/// Keeps a guard running while it has no group.
+pub struct GuardHandle {
+    _guard: Arc<Guard>,
+}
 
 struct Guard {
     process: Mutex<Child>,
@@ -37,11 +46,14 @@ impl Guard {
             return Ok(guard);
         }
         let prefix = format!("utility-host-{}", random_name()?);
-        let list = tempfile::tempfile_in(root)?;
+        let list = tempfile::tempfile_in(root).map_err(naming(root))?;
         let process = start(&root.join(&prefix), &list)?.into();
         let lines_in_use = Mutex::default();
         let guard = Arc::new(Self { process, root: root.into(), prefix, list, lines_in_use });
-        guards.push(Arc::downgrade(&guard));
+        let watched = Arc::downgrade(&guard);
+        guards.push(watched.clone());
+        // With no thread to spare, a killed guard is still replaced when the next group is made.
+        let _ = std::thread::Builder::new().spawn(move || replace_when_killed(&watched));
         Ok(guard)
     }
 
@@ -71,6 +83,29 @@ fn start(prefix: &Path, list: &File) -> io::Result<Child> {
         // Out of reach of a signal to our own group.
         .process_group(0)
         .spawn()
+        .map_err(|error| {
+            io::Error::other(format!("cannot start /bin/sh, which guards child processes: {error}"))
+        })
+}
+
+/// Returns once the guard has been dropped, or has proved unable to run.
+fn replace_when_killed(guard: &Weak<Guard>) {
+    while let Some(pid) = guard.upgrade().map(|it| Pid::from_child(&lock(&it.process))) {
+        // This leaves the exit status for `revive` or `drop` to collect.
+        let exit = waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+        if let Some(status) = exit.ok().flatten().and_then(|exit| exit.exit_status()) {
+            tracing::warn!(status, "/bin/sh did not run the guard; children may outlive a crash");
+            return;
+        }
+        // If the start fails, it is tried again after the pause.
+        let _ = guard.upgrade().map(|it| it.revive());
+        std::thread::sleep(REPLACEMENT_PAUSE);
+    }
+}
+
+/// Adds `path` to an error's message.
+pub(super) fn naming(path: &Path) -> impl Fn(io::Error) -> io::Error {
+    move |error| io::Error::new(error.kind(), format!("{}: {error}", path.display()))
 }
 
 impl Drop for Guard {
@@ -94,12 +129,16 @@ impl Entry {
         let mut in_use = lock(&guard.lines_in_use);
         let line = in_use.iter().position(|used| !used).unwrap_or(in_use.len());
         if line == in_use.len() {
-            guard.write(line, "")?;
+            guard.write(line, "").map_err(naming(root))?;
             in_use.push(false);
         }
         in_use[line] = true;
         drop(in_use);
         Ok(Self { guard, line, name })
+    }
+
+    pub(super) fn guard(&self) -> GuardHandle {
+        GuardHandle { _guard: self.guard.clone() }
     }
 
     /// A new path, which the guard would remove.

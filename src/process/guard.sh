@@ -21,4 +21,6 @@ signal_all() {
 signal_all TERM
 sleep 0.5
 signal_all KILL
-rm -rf -- "${1:?}"*
+rm -rf -- "${1:?}"* && exit
+find "$1"* -type d ! -perm -700 -exec chmod u+rwx {} \;
+rm -rf -- "$1"*

@@ -14,3 +14,8 @@ pub fn make_room_for_children() {
         let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
     }
 }
+
+/// How many files this process may have open.
+pub fn descriptor_limit() -> usize {
+    getrlimit(Resource::Nofile).current.and_then(|it| it.try_into().ok()).unwrap_or(usize::MAX)
+}

@@ -18,7 +18,11 @@ impl Scratch {
     /// Starts `serve` on a free port, with the words of `options`, and waits until it is ready.
     pub fn serve(&self, options: &str) -> Serving {
         let line = format!("serve --listen 127.0.0.1:0 {options}");
-        let mut process = Running::start(&mut self.command(&line));
+        self.once_ready(Running::start(&mut self.command(&line)))
+    }
+
+    /// Waits until a `serve` that was started in some other way is ready.
+    pub fn once_ready(&self, mut process: Running) -> Serving {
         let address = process.first_line().strip_prefix("ready http://").unwrap().parse().unwrap();
         Serving { process, address, token: self.read("home/token").trim().into() }
     }

@@ -1,13 +1,16 @@
 //! Spare agents, limits, and how the host holds up under load and faults.
 
+mod clients;
 mod database;
 mod kills;
 mod queue;
 mod soak;
 mod spares;
+#[cfg(target_os = "linux")]
+mod surroundings;
 mod unruly;
 
-use spec_tests::e2e::{Scratch, ShellAgent};
+use spec_tests::e2e::{Running, Scratch, Serving, ShellAgent};
 
 const HOST: &str = env!("CARGO_BIN_EXE_host-under-test");
 const NOTES: &str = env!("CARGO_BIN_EXE_notes-under-test");
@@ -24,6 +27,21 @@ fn home_with_notes(ids: &[&str]) -> Scratch {
         install_notes(&scratch, id, "");
     }
     scratch
+}
+
+/// A home with the example plugin, whose default is the [`shell_profile`] `a` with this body.
+fn home_with_default(body: &str) -> Scratch {
+    let scratch = home_with_notes(&["notes"]);
+    shell_profile(&scratch, "a", body);
+    scratch.run("default set a").ok();
+    scratch
+}
+
+/// Starts `serve` from a shell that first runs `prelude`. That may give it options with `set --`,
+/// and name a program to run it under in `$wrapper`.
+fn serve_after(scratch: &Scratch, prelude: &str) -> Serving {
+    let line = format!("{prelude}\nexec $wrapper utility-host serve --listen 127.0.0.1:0 \"$@\"");
+    scratch.once_ready(Running::start(scratch.program("/bin/sh").args(["-c", &line])))
 }
 
 /// Installs the example plugin as `id`, behind a shell script that first runs `before`.

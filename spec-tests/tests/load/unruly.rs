@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use spec_tests::e2e::{Finished, Gate, Running, Scratch, assert_has, eventually, wait_until};
+use spec_tests::e2e::{Finished, Gate, Running, Scratch, assert_has, wait_until};
 use tokio::io::{AsyncReadExt, duplex, repeat};
 use utility_host::host::runner::Session;
 use utility_host::invocation::Agent;
 
-use super::{HOST, home_with_notes, install_notes, open_session, shell_profile};
+use super::{home_with_default, home_with_notes, install_notes, open_session, shell_profile};
 
 /// Runs a shell command line in which no process can have over 160 MiB of data.
 fn capped(scratch: &Scratch, line: &str) -> Finished {
@@ -15,23 +15,16 @@ fn capped(scratch: &Scratch, line: &str) -> Finished {
     Running::start(scratch.program("/bin/sh").args(["-c", &line])).finish()
 }
 
-fn home_with_agent(body: &str) -> Scratch {
-    let scratch = Scratch::new(HOST);
-    shell_profile(&scratch, "a", body);
-    scratch.run("default set a").ok();
-    scratch
-}
-
 #[test]
 fn an_agent_may_flood_its_stderr() {
-    let scratch = home_with_agent("head -c 200000000 /dev/zero >&2; exec $agent");
+    let scratch = home_with_default("head -c 200000000 /dev/zero >&2; exec $agent");
     assert_eq!(capped(&scratch, "utility-host invoke hello").ok(), "from a\n");
 }
 
 #[test]
 fn an_endless_line_is_refused() {
     for before in ["", &open_session()] {
-        let scratch = home_with_agent(&format!("{before} exec cat /dev/zero"));
+        let scratch = home_with_default(&format!("{before} exec cat /dev/zero"));
         capped(&scratch, "utility-host invoke hello").fails("a line of over 33554432 bytes");
         scratch.assert_nothing_left();
     }
@@ -65,7 +58,7 @@ fn r06_a_10_mib_answer_reaches_a_plugin_and_an_endless_one_is_refused() {
 
 #[test]
 fn an_agent_that_never_reads_ends_at_the_deadline() {
-    let scratch = home_with_agent(&(open_session() + "exec sleep 600"));
+    let scratch = home_with_default(&(open_session() + "exec sleep 600"));
     scratch.pipe("invoke --timeout 1s -", "x".repeat(1 << 20)).fails("no answer within 1s");
     scratch.assert_nothing_left();
 }
@@ -81,18 +74,22 @@ fn ac_07_a_cancelled_agent_that_ignores_sigterm_is_killed_with_its_children() {
     );
     scratch.run("default set a").ok();
     let host = scratch.serve("--spares 0");
-    let idle = scratch.processes();
+    // The first call starts a guard, which stays.
+    let processes = || {
+        Vec::from_iter(scratch.processes().into_iter().filter(|it| !it.1.contains("host-guard")))
+    };
+    let idle = processes();
 
     let call = host.webhook("notes", "summarize").begin("notes");
     let _held = gate.arrival();
-    assert!(scratch.processes().len() > idle.len() + 2);
+    assert!(processes().len() > idle.len() + 2);
     drop(call);
-    wait_until("the agent's group to end", || scratch.processes() == idle);
+    wait_until("the agent's group to end", || processes() == idle);
 }
 
 #[test]
 fn a_plugin_may_flood_its_output() {
-    let scratch = home_with_agent("exec $agent");
+    let scratch = home_with_default("exec $agent");
     install_notes(&scratch, "notes", "head -c 200000000 /dev/zero >&2; yes >&2 &");
     assert_eq!(
         capped(&scratch, "utility-host plugin call notes --webhook summarize").ok(),
@@ -139,20 +136,6 @@ fn a_long_tmpdir_and_a_home_with_spaces_and_accents_work() {
     assert_eq!(Running::start(&mut call).finish().ok(), "from a");
     assert!(scratch.take_records()[0].cwd.starts_with(scratch.agents_folder()));
     assert_eq!(fs::read_dir(temporary).unwrap().count(), 0);
-}
-
-#[test]
-fn stalled_uploads_are_bounded() {
-    let scratch = home_with_agent("exec $agent");
-    install_notes(&scratch, "notes", "");
-    let host = scratch.serve("");
-    let request = || host.webhook("notes", "summarize");
-    let stalled: Vec<_> = (0..32).map(|_| request().announce(4 << 20)).collect();
-    let refused =
-        eventually("a refusal", || Some(request().send("notes")).filter(|r| r.status != 200));
-    refused.refused(503, "over 128 MiB of bodies");
-    drop(stalled);
-    wait_until("room again", || request().send("notes").status == 200);
 }
 
 #[test]

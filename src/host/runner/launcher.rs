@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tokio::process::{Child, Command};
 use tokio::runtime::Handle;
@@ -15,7 +15,7 @@ use tokio_util::task::TaskTracker;
 
 use super::switches;
 use crate::invocation::Agent;
-use crate::process::Group;
+use crate::process::{Group, GuardHandle};
 
 /// Dropped once an agent's processes are gone, or it is certain that none will start.
 pub(super) type ExitNotice = oneshot::Sender<()>;
@@ -29,13 +29,15 @@ pub(super) struct Launcher {
     threads: Arc<Semaphore>,
     /// Each agent gets a folder under this one.
     folder: Arc<Path>,
+    /// Kept between agents, or a call that comes alone would start a guard too.
+    guard: Arc<OnceLock<GuardHandle>>,
 }
 
 impl Launcher {
     pub(super) fn new(folder: PathBuf) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let threads = Arc::new(Semaphore::new(cores.max(2)));
-        Self { work: TaskTracker::new(), threads, folder: folder.into() }
+        Self { work: TaskTracker::new(), threads, folder: folder.into(), guard: Arc::default() }
     }
 
     /// Starts `agent` with its three streams piped. `name` is what an earlier start of it called
@@ -47,11 +49,12 @@ impl Launcher {
         exit_notice: ExitNotice,
     ) -> io::Result<Process> {
         let thread = self.threads.clone().acquire_owned().await;
-        let (work, folder) = (self.work.clone(), self.folder.clone());
+        let Self { work, folder, guard, .. } = self.clone();
         // Spawning blocks until the program is loaded, which would stall every other call.
         let spawning = self.work.spawn_blocking(move || {
             let _thread = thread;
             let (group, child) = spawn(&agent, name, &folder)?;
+            guard.get_or_init(|| group.guard());
             Ok(Process {
                 parts: Some(Parts { group, child, exit_notice }),
                 work,

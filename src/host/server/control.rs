@@ -10,9 +10,11 @@ use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::middleware;
 use axum::routing::post;
 use axum::{Json, Router};
-use http::StatusCode;
 use http::header::AUTHORIZATION;
+use http::{Response, StatusCode};
 use prost::Message;
+use tokio::time::{sleep, timeout};
+use tower::BoxError;
 
 use super::guard::Refusal;
 use super::shared::Shared;
@@ -25,9 +27,13 @@ use crate::protocol::grpc::pb::WebhookResponse;
 const MAX_BODY_BYTES: usize = 32 << 20;
 /// Longer than a plugin can take to stop and start.
 const PATIENCE: Duration = Duration::from_mins(1);
+/// How often a command that waits checks that the host still answers.
+const PROBE_INTERVAL: Duration = Duration::from_secs(1);
+/// How long that check may take before the user is told.
+const PROBE_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Message)]
-struct Call {
+struct DeliveryRequest {
     #[prost(oneof = "Trigger", tags = "1, 2, 3")]
     trigger: Option<Trigger>,
     #[prost(string, tag = "4")]
@@ -37,7 +43,7 @@ struct Call {
 }
 
 #[derive(Message)]
-struct Called {
+struct DeliveryResponse {
     #[prost(message, required, tag = "1")]
     reply: WebhookResponse,
     #[prost(uint64, tag = "2")]
@@ -69,13 +75,15 @@ async fn reload(State(shared): State<Arc<Shared>>, id: String) -> Result<(), Ref
 }
 
 async fn call(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<Vec<u8>, Refusal> {
-    let Ok(Call { trigger: Some(trigger), plugin, wait_ms }) = Call::decode(body) else {
+    let Ok(DeliveryRequest { trigger: Some(trigger), plugin, wait_ms }) =
+        DeliveryRequest::decode(body)
+    else {
         return Err(Refusal(StatusCode::BAD_REQUEST, "malformed call".into()));
     };
     let wait = wait_ms.map(Duration::from_millis);
     let Delivery { reply, calls, failed, timed_out } =
         shared.host.deliver(&plugin, trigger, wait).await?;
-    Ok(Called { reply, calls, failed, timed_out }.encode_to_vec())
+    Ok(DeliveryResponse { reply, calls, failed, timed_out }.encode_to_vec())
 }
 
 /// Why a running host did not do what it was asked.
@@ -114,11 +122,11 @@ impl Remote {
         wait: Option<Duration>,
     ) -> Result<Delivery, RemoteError> {
         let wait_ms = wait.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
-        let call = Call { trigger: Some(trigger), plugin: id.into(), wait_ms };
+        let call = DeliveryRequest { trigger: Some(trigger), plugin: id.into(), wait_ms };
         // The host bounds a delivery by its own limits.
         let body = self.post("call", call.encode_to_vec(), Duration::MAX).await?;
-        let Called { reply, calls, failed, timed_out } =
-            Called::decode(body).map_err(|e| self.unreachable(e))?;
+        let DeliveryResponse { reply, calls, failed, timed_out } =
+            DeliveryResponse::decode(body).map_err(|e| self.unreachable(e))?;
         Ok(Delivery { reply, calls, failed, timed_out })
     }
 
@@ -128,13 +136,10 @@ impl Remote {
         body: Vec<u8>,
         patience: Duration,
     ) -> Result<Bytes, RemoteError> {
-        let exchange = async {
-            let request = Request::post(format!("/control/{name}"))
-                .header(AUTHORIZATION, format!("Bearer {}", self.token));
-            protocol::http::send(self.address, request.body(body)?).await
+        let answer = tokio::select! {
+            answer = timeout(patience, self.send(name, body)) => answer.unwrap_or_else(|e| Err(e.into())),
+            () = self.fallen_silent() => Err("it is stopped or stuck".into()),
         };
-        let answer =
-            tokio::time::timeout(patience, exchange).await.unwrap_or_else(|e| Err(e.into()));
         let response = answer.map_err(|error| self.unreachable(error))?;
         let (status, body) = (response.status(), response.into_body());
         if status.is_success() {
@@ -147,6 +152,30 @@ impl Remote {
         Err(refusal["error"]
             .as_str()
             .map_or_else(|| self.unreachable(status), |text| RemoteError(text.into())))
+    }
+
+    async fn send(&self, name: &str, body: Vec<u8>) -> Result<Response<Bytes>, BoxError> {
+        let request = Request::post(format!("/control/{name}"))
+            .header(AUTHORIZATION, format!("Bearer {}", self.token));
+        protocol::http::send(self.address, request.body(body)?).await
+    }
+
+    /// Returns once the host has ignored a request that takes no time. A delivery can take minutes,
+    /// and the kernel accepts connections even for a process that a signal has stopped.
+    async fn fallen_silent(&self) {
+        loop {
+            sleep(PROBE_INTERVAL).await;
+            let mut probe = std::pin::pin!(self.send("reports", Vec::new()));
+            if timeout(PROBE_WAIT, &mut probe).await.is_err() {
+                let address = self.address;
+                tracing::warn!(
+                    "the host at {address} is not answering; is it stopped? Still waiting"
+                );
+                if timeout(PATIENCE, probe).await.is_err() {
+                    return;
+                }
+            }
+        }
     }
 
     fn unreachable(&self, cause: impl std::fmt::Display) -> RemoteError {

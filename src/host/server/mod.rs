@@ -1,5 +1,6 @@
 //! The long-running host: one to a home folder, listening on loopback.
 
+mod connections;
 mod control;
 mod guard;
 mod relay;

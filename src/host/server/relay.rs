@@ -5,12 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, HttpBody, to_bytes};
+use axum::body::{Body, HttpBody};
 use axum::extract::{Path, Request, State};
 use axum::response::Response;
 use axum::routing::get;
 use http::header::CONTENT_LENGTH;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use http_body_util::BodyExt;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use super::guard::{Refusal, Token};
@@ -70,23 +72,47 @@ async fn relay(
     if body.size_hint().lower() > limit as u64 {
         return Err(Error::TooLarge(limit).into());
     }
-    let expected = body.size_hint().exact().unwrap_or(limit as u64);
-    let _room = shared.body_budget.try_acquire_many(expected as u32).map_err(|_| {
-        let message = format!("over {} MiB of bodies are in flight; try again", BODY_BUDGET >> 20);
-        Refusal(StatusCode::SERVICE_UNAVAILABLE, message)
-    })?;
-    let body = timeout(BODY_WAIT, to_bytes(body, limit)).await.map_err(|_| {
+    let received = timeout(BODY_WAIT, receive(body, limit, &shared.body_budget)).await;
+    let (body, _room) = received.map_err(|_| {
         Refusal(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_WAIT:?} to arrive"))
-    })?;
+    })??;
     let hook = WebhookRequest {
         webhook_key,
         method: request.method.to_string(),
         path: String::new(),
         query: query.into(),
         headers: headers_for_plugin(&request.headers, &shared.token),
-        body: body.map_err(|_| Error::TooLarge(limit))?,
+        body: body.into(),
     };
     response(shared.host.deliver_to(&endpoint, Trigger::Webhook(hook)).await?)
+}
+
+/// Reads a body, and takes from `budget` only what has arrived: a declared length costs nothing.
+async fn receive(
+    mut body: Body,
+    limit: usize,
+    budget: &Semaphore,
+) -> Result<(Vec<u8>, SemaphorePermit<'_>), Refusal> {
+    let take = |bytes: usize| {
+        budget.try_acquire_many(bytes as u32).map_err(|_| {
+            let message =
+                format!("over {} MiB of bodies are in flight; try again", BODY_BUDGET >> 20);
+            Refusal(StatusCode::SERVICE_UNAVAILABLE, message)
+        })
+    };
+    let (mut bytes, mut room) = (Vec::new(), take(0)?);
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|error| {
+            Refusal(StatusCode::BAD_REQUEST, format!("cannot read the body: {error}"))
+        })?;
+        let data = frame.into_data().unwrap_or_default();
+        if bytes.len() + data.len() > limit {
+            return Err(Error::TooLarge(limit).into());
+        }
+        room.merge(take(data.len())?);
+        bytes.extend_from_slice(&data);
+    }
+    Ok((bytes, room))
 }
 
 fn headers_for_plugin(headers: &HeaderMap, token: &Token) -> HashMap<String, String> {

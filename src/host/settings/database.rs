@@ -1,7 +1,7 @@
 //! The database file: its schema, its version and the connections to it.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -111,8 +111,14 @@ impl Database {
         }
     }
 
-    fn failure(&self, cause: impl std::fmt::Display) -> Error {
-        Error::storage(format_args!("{}: {cause}", self.path.display()))
+    /// SQLite's "I/O error" hides the system's own, such as a full disk. A trial write shows it.
+    fn failure(&self, cause: Box<dyn std::error::Error + Send + Sync>) -> Error {
+        let code = cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+        let is_vague = matches!(code, Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen));
+        let write_in = |folder| tempfile::tempfile_in(folder)?.write_all(&[0; 32 << 10]);
+        let detail = self.path.parent().filter(|_| is_vague).and_then(|it| write_in(it).err());
+        let detail = detail.map(|error| format!(": {error}")).unwrap_or_default();
+        Error::storage(format_args!("{}: {cause}{detail}", self.path.display()))
     }
 }
 
