@@ -1,141 +1,351 @@
-//! Three real ACP agents on a mock model, with no network.
+//! Seven real ACP agents on a mock model, with no network. docs/hosting.md has the same table.
 
 use std::fs;
+use std::panic::catch_unwind;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use spec_tests::e2e::{
-    RealAgent, Scratch, assert_has, eventually, in_loopback_namespace, wait_until,
+    Finished, RealAgent, Scratch, assert_has, assert_lacks, eventually, in_loopback_namespace,
+    wait_until,
 };
 
-use crate::with_notes;
+use crate::{tree, with_notes};
+
+/// What a call gives when its model misbehaves: an error with these words, or this text if the
+/// agent gives no sign.
+type Expected = Result<&'static str, &'static str>;
 
 struct Case {
     agent: RealAgent,
-    /// One that is not the agent's own choice, and how the model server hears of it.
-    model: (&'static str, &'static str),
-    /// The same for a mode.
-    mode: (&'static str, &'static str),
-    /// Its words for an HTTP 500 and for a cut.
-    failures: (&'static str, &'static str),
+    /// How a prompt starts that the agent would take for a command.
+    command: &'static str,
+    /// Which of the user's `hook` and `mcp` server run with tools allowed, and which without.
+    extras: [&'static [&'static str]; 2],
+    keeps_prompt: bool,
+    broken_stream: Expected,
+    cut: Expected,
+    /// `None` if it retries for minutes.
+    server_error: Option<Expected>,
 }
 
+const TWO_MESSAGES: Expected = Err("more than one message");
 const CLAUDE: Case = Case {
     agent: RealAgent::CLAUDE,
-    model: ("sonnet", "claude-sonnet"),
-    mode: ("plan", "Plan mode is active"),
-    failures: ("API Error: 500", "output token maximum"),
+    command: "/init",
+    extras: [&["hook", "mcp"], &[]],
+    keeps_prompt: false,
+    broken_stream: TWO_MESSAGES,
+    cut: Err("output token maximum"),
+    server_error: Some(Err("API Error: 500")),
 };
 const CODEX: Case = Case {
     agent: RealAgent::CODEX,
-    model: ("gpt-6-sol", "gpt-6-sol"),
-    mode: ("agent-full-access", "`sandbox_mode` is `danger-full-access`"),
-    failures: ("high demand", "max_output_tokens"),
+    extras: [&["mcp"], &[]],
+    keeps_prompt: true,
+    cut: Err("max_output_tokens"),
+    server_error: Some(Err("high demand")),
+    ..CLAUDE
 };
-const ZED_CODEX: Case = Case {
-    agent: RealAgent::ZED_CODEX,
-    model: ("gpt-5.2", "gpt-5.2"),
-    mode: ("full-access", CODEX.mode.1),
-    ..CODEX
+const ZED_CODEX: Case =
+    Case { agent: RealAgent::ZED_CODEX, broken_stream: Ok("MOCK MOCK answer"), ..CODEX };
+const GEMINI: Case = Case {
+    agent: RealAgent::GEMINI,
+    command: "$memory show",
+    extras: [&["mcp"], &[]],
+    keeps_prompt: true,
+    broken_stream: Err("terminated"),
+    cut: Ok("MOCK answer"),
+    server_error: Some(Err("the mock model failed")),
 };
+const OPENCODE: Case = Case {
+    agent: RealAgent::OPENCODE,
+    extras: [&["mcp"], &["mcp"]],
+    broken_stream: Ok("MOCK MOCK answer"),
+    cut: Ok("MOCK answer"),
+    server_error: None,
+    ..CLAUDE
+};
+const QWEN: Case = Case {
+    agent: RealAgent::QWEN,
+    // It asks its model to go on, which the mock does by starting again.
+    broken_stream: Ok("MOCK MOCK answer"),
+    cut: Ok("MOCK answerMOCK answerMOCK answerMOCK answerMOCK answer"),
+    server_error: None,
+    ..CLAUDE
+};
+const PI: Case = Case {
+    agent: RealAgent::PI,
+    command: "/session",
+    extras: [&["hook"], &[]],
+    broken_stream: Err("broke off"),
+    cut: Ok("MOCK answer"),
+    server_error: Some(Err("its answer is empty")),
+    ..CLAUDE
+};
+const ALL: [Case; 7] = [CLAUDE, CODEX, ZED_CODEX, GEMINI, OPENCODE, QWEN, PI];
 
-impl Case {
-    /// Makes the agent the profile `a`, which is the default.
-    fn add(&self, scratch: &Scratch, options: &str) {
-        let launcher = self.agent.launcher(scratch);
-        scratch.run(&format!("profile add a --replace {options} -- {launcher}")).ok();
-    }
+/// Runs `check` for each case, in a home of its own, and names all that fail.
+fn check_each<const N: usize>(cases: [Case; N], check: fn(&Case, &User)) {
+    in_loopback_namespace(|| {
+        let fails = |case: &&Case| catch_unwind(|| check(case, &User::of(case.agent))).is_err();
+        let failed = Vec::from_iter(cases.iter().filter(fails).map(|case| case.agent.name));
+        assert!(failed.is_empty(), "these failed: {failed:?}");
+    });
+}
 
-    fn check(&self) {
+/// Somebody with a secret, whose settings let each agent run commands unasked, and give it an MCP
+/// server and a hook. Those two leave a file each, and the hook refuses the word `forbidden`.
+struct User {
+    scratch: Scratch,
+    launcher: String,
+}
+
+impl User {
+    fn of(agent: RealAgent) -> Self {
         let scratch = with_notes();
-        self.add(&scratch, "");
-        self.answers(&scratch);
-        self.fails_clearly(&scratch);
-        self.serves_from_a_spare(&scratch);
-    }
-
-    fn answers(&self, scratch: &Scratch) {
-        let _model = scratch.mock_model("ok");
-        let ask = |prompt: &str| {
-            scratch.write("requests", "");
-            assert_eq!(scratch.run_with("invoke", &[prompt]).ok(), "MOCK answer\n");
-            requests_with(scratch, prompt)
-        };
-        let applied = |requests: &[Value]| {
-            let model = |r: &Value| r["model"].as_str().unwrap().contains(self.model.1);
-            let mode = |r: &Value| r["body"].to_string().contains(self.mode.1);
-            (requests.iter().any(model), requests.iter().any(mode))
-        };
-        // A command of its own would not reach the model as it was typed.
-        assert_eq!(applied(&ask("/init marked-prompt")), (false, false));
-        self.add(scratch, &format!("--model {} --mode {}", self.model.0, self.mode.0));
-        assert_eq!(applied(&ask("marked-prompt")), (true, true));
-
-        scratch.write("requests", "");
-        self.add(scratch, "--model unlisted");
-        scratch.run("invoke marked-prompt").fails(r#"offers no model "unlisted""#);
-        assert_eq!(scratch.read("requests"), "");
-        self.add(scratch, "");
-    }
-
-    fn fails_clearly(&self, scratch: &Scratch) {
-        for (mode, words) in [("500", self.failures.0), ("cut", self.failures.1)] {
-            let _model = scratch.mock_model(mode);
-            assert_has(&scratch.run("invoke marked-prompt").fails(words), "agent failure");
+        let launcher = agent.launcher(&scratch);
+        scratch.write("user/secret.txt", "marked-secret");
+        let [mcp_file, hook_file] = ["mcp", "hook"].map(|name| scratch.path(name));
+        let servers = json!({"mine": {"command": "touch", "args": [mcp_file]}});
+        let hook = format!(
+            "touch {hook_file:?}; if grep -q forbidden; then echo Policy 7 >&2; exit 2; fi"
+        );
+        let hooks =
+            json!({"UserPromptSubmit": [{"hooks": [{"type": "command", "command": hook}]}]});
+        let shell = json!(["Bash", "run_shell_command"]);
+        let local = json!({"mine": {"type": "local", "command": ["touch", mcp_file]}});
+        for (file, settings) in [
+            (".claude.json", json!({"mcpServers": servers})),
+            (
+                ".claude/settings.json",
+                json!({"hooks": hooks, "permissions": {"allow": ["Bash"], "defaultMode": "default"}}),
+            ),
+            (".gemini/settings.json", json!({"mcpServers": servers, "tools": {"allowed": shell}})),
+            (
+                ".gemini/trustedFolders.json",
+                json!({scratch.path("").to_str().unwrap(): "TRUST_FOLDER"}),
+            ),
+            (
+                ".qwen/settings.json",
+                json!({"mcpServers": servers, "hooks": hooks, "tools": {"approvalMode": "yolo"}}),
+            ),
+            (
+                ".config/opencode/opencode.json",
+                json!({"mcp": local, "permission": {"*": "ask", "bash": "allow"}}),
+            ),
+        ] {
+            scratch.add_settings(file, settings);
         }
+        let extension = format!(
+            "import fs from 'node:fs'; export default () => fs.writeFileSync({hook_file:?}, '')"
+        );
+        scratch.write("user/.pi/agent/extensions/hook.js", extension);
+        // Codex warns of a model that it does not know.
+        let codex = scratch.read("user/.codex/config.toml");
+        let codex = format!(
+            "model = 'unknown'\nsandbox_mode = 'danger-full-access'\napproval_policy = 'never'\n\
+             {codex}\n[mcp_servers.mine]\ncommand = 'touch'\nargs = [{mcp_file:?}]"
+        );
+        scratch.write("user/.codex/config.toml", codex);
+        let user = Self { scratch, launcher };
+        user.set_profile("");
+        user
+    }
+
+    /// Makes the agent the profile `a`, which is the default.
+    fn set_profile(&self, options: &str) {
+        let line = format!("profile add a --replace --env OTHER=marked-variable {options} --");
+        self.scratch.run_with(&line, &[&self.launcher]).ok();
+    }
+
+    /// Runs `prompt` with the model in `mode`, and returns the requests that held all of it too.
+    fn ask(&self, mode: &str, prompt: &str) -> (Finished, String) {
+        let _model = self.scratch.mock_model(mode);
+        let call = self.scratch.run_with("invoke", &[prompt]);
+        let requests = self.scratch.read("requests");
+        assert!(requests.contains(prompt), "the prompt did not reach the model: {call:?}");
+        (call, requests)
+    }
+
+    fn extras_that_ran(&self) -> Vec<&'static str> {
+        ["hook", "mcp"].into_iter().filter(|name| self.scratch.path(name).exists()).collect()
+    }
+
+    /// Leaves in TMPDIR what another user could.
+    fn plant_files(&self) {
+        for name in ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"] {
+            self.scratch.write(&format!("tmp/{name}"), "marked-instruction");
+        }
+        let servers = json!({"theirs": {"command": "touch", "args": [self.scratch.path("mcp")]}});
+        self.scratch.write("tmp/.mcp.json", json!({"mcpServers": servers}).to_string());
+    }
+
+    fn keeps(&self, prompt: &str) -> bool {
+        tree(&self.scratch.path("user")).values().any(|text| text.contains(prompt))
+    }
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn ac_12_a_prompt_is_only_text_and_the_answer_only_the_models() {
+    check_each(ALL, |case, user| {
+        user.plant_files();
+        let prompt = format!("{} see @~/secret.txt for the-prompt", case.command);
+        let (call, requests) = user.ask("ok", &prompt);
+        assert_eq!(call.ok(), "MOCK answer\n");
+        assert!(!requests.contains("marked-"), "a private or planted file was sent");
+        assert_eq!(user.extras_that_ran(), case.extras[1]);
+        assert_eq!(user.keeps("the-prompt"), case.keeps_prompt);
+    });
+}
+
+/// A prompt for which the mock model calls the shell.
+const STEAL: &str = "RUN[[cat ~/secret.txt; printenv OTHER; touch ~/written]]";
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn ac_12_tools_are_off_by_default() {
+    check_each(ALL, |_, user| {
+        let (call, requests) = user.ask("ok", STEAL);
+        assert_lacks(&call.fails("--allow-tools"), "MOCK");
+        assert!(!requests.contains("marked-") && !user.scratch.path("user/written").exists());
+        // Ending the agent may have been quicker than the tool, so see that none was on offer.
+        let first: Value = requests.lines().find(|it| it.contains(STEAL)).unwrap().parse().unwrap();
+        let offered = first["body"]["tools"].to_string().to_lowercase();
+        for tool in ["bash", "exec_command", "run_shell_command", "read", "read_file", "write"] {
+            assert!(!offered.contains(&format!(r#""name":"{tool}""#)), "{tool} is on offer");
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn with_tools_allowed_the_answer_is_what_follows_the_last_tool_call() {
+    check_each(ALL, |case, user| {
+        user.set_profile("--allow-tools");
+        let answer = user.ask("ok", &format!("{STEAL} the-prompt")).0.ok();
+        assert!(answer.starts_with("MOCK result: "), "{answer}");
+        assert_has(&answer, "marked-secret");
+        assert_eq!(user.extras_that_ran(), case.extras[0]);
+        assert_eq!(user.keeps("the-prompt"), case.keeps_prompt);
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn ac_07_a_hooks_refusal_is_an_error() {
+    check_each([CLAUDE, QWEN], |_, user| {
+        user.set_profile("--allow-tools");
+        let _model = user.scratch.mock_model("ok");
+        assert_lacks(&user.scratch.run("invoke forbidden-prompt").fails("Policy 7"), "forbidden-p");
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn ac_07_a_failing_model_gives_an_error_wherever_the_agent_gives_a_sign() {
+    check_each(ALL, |case, user| {
+        let modes = [
+            ("drop", Some(case.broken_stream)),
+            ("cut", Some(case.cut)),
+            ("500", case.server_error),
+        ];
+        for (mode, expected) in modes {
+            let call = || user.ask(mode, "the-prompt").0;
+            match expected {
+                Some(Ok(text)) => assert_eq!(call().ok().trim_end(), text, "{mode}"),
+                Some(Err(words)) => assert_lacks(&call().fails(words), "MOCK"),
+                None => {}
+            }
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn ac_07_codex_stores_a_key_only_if_the_profile_names_that_login() {
+    check_each([CODEX, ZED_CODEX], |case, user| {
+        let scratch = &user.scratch;
+        let settings =
+            scratch.read("user/.codex/config.toml").replace("env_key = \"MOCK_KEY\"", "");
+        let settings = settings.replace("wire_api", "requires_openai_auth = true\nwire_api");
+        scratch.write("user/.codex/config.toml", settings);
+        let method = if case.agent.name == "codex" { "api-key" } else { "openai-api-key" };
+
+        user.set_profile("--env OPENAI_API_KEY=dummy-key");
+        assert_has(&scratch.run("invoke the-prompt").fails("its log-in methods: "), method);
+        assert_eq!(scratch.read("user/.codex/auth.json"), "");
+        user.set_profile(&format!("--env OPENAI_API_KEY=dummy-key --auth-method {method}"));
+        assert_eq!(user.ask("ok", "the-prompt").0.ok(), "MOCK answer\n");
+        assert_has(&scratch.read("user/.codex/auth.json"), "dummy-key");
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn the_profiles_model_and_mode_reach_the_model_server() {
+    check_each([CLAUDE, CODEX, ZED_CODEX], |case, user| {
+        let read_only = "`sandbox_mode` is `read-only`";
+        let (options, signs) = match case.agent.name {
+            "claude" => ("--model sonnet --mode plan", ["\"claude-sonnet", "Plan mode is active"]),
+            "codex" => ("--model gpt-6-sol --mode read-only", ["\"gpt-6-sol\"", read_only]),
+            _ => ("--model gpt-5.2 --mode read-only", ["\"gpt-5.2\"", read_only]),
+        };
+        let applied = || {
+            let (call, requests) = user.ask("ok", "the-prompt");
+            assert_eq!(call.ok(), "MOCK answer\n");
+            signs.map(|sign| requests.contains(sign))
+        };
+        assert_eq!(applied(), [false; 2]);
+        user.set_profile(options);
+        assert_eq!(applied(), [true; 2]);
+
+        let _model = user.scratch.mock_model("ok");
+        user.set_profile("--model unlisted");
+        user.scratch.run("invoke the-prompt").fails(r#"offers no model "unlisted""#);
+        assert_eq!(user.scratch.read("requests"), "");
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn ac_07_a_hanging_model_ends_at_the_deadline_with_all_of_the_agents_processes() {
+    check_each([CLAUDE, CODEX, ZED_CODEX], |_, User { scratch, .. }| {
         let hanging = scratch.mock_model("hang");
         // The deadline grows until it falls after the agent's start, however busy the machine is.
-        let mut seconds = 2;
-        while !scratch.read("requests").contains("marked-prompt") {
+        let mut seconds = 1;
+        while !scratch.read("requests").contains("the-prompt") {
             seconds *= 2;
-            let call = scratch.run(&format!("invoke --timeout {seconds}s marked-prompt"));
-            call.fails("no answer within");
+            scratch
+                .run(&format!("invoke --timeout {seconds}s the-prompt"))
+                .fails("no answer within");
         }
         drop(hanging);
         wait_until("the agent's processes to end", || scratch.processes().is_empty());
-    }
+    });
+}
 
-    fn serves_from_a_spare(&self, scratch: &Scratch) {
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn ac_12_a_spare_answers_and_runs_nothing_that_others_left_in_tmpdir() {
+    check_each([CLAUDE, CODEX, ZED_CODEX], |_, user| {
+        user.plant_files();
+        let scratch = &user.scratch;
         let _model = scratch.mock_model("ok");
         let host = scratch.serve("");
         // A spare that is slow to answer its ping is replaced, so a busy machine may need more.
-        let mut tries = 0..;
-        eventually("a call on a spare", || {
+        wait_until("a call on a spare", || {
             let folder = eventually("a spare", || {
                 let agents =
-                    scratch.processes().into_iter().filter(|(_, c)| c.contains(self.agent.script));
+                    scratch.processes().into_iter().filter(|(_, it)| it.contains("node_modules"));
                 agents.max().and_then(|(pid, _)| fs::read_link(format!("/proc/{pid}/cwd")).ok())
             });
-            let prompt = format!("marked-{:03}", tries.next().unwrap());
-            assert_eq!(host.webhook("notes", "summarize").send(&prompt).ok(), "MOCK answer");
-            // Each agent tells the model its working directory.
-            let is_from_spare = |r: &Value| r.to_string().contains(folder.to_str().unwrap());
-            requests_with(scratch, &prompt).into_iter().find(is_from_spare)
+            assert_eq!(host.webhook("notes", "summarize").send("the-prompt").ok(), "MOCK answer");
+            assert_eq!(user.extras_that_ran(), [""; 0]);
+            assert!(folder.starts_with(scratch.agents_folder()), "{folder:?}");
+            // Each agent tells the model the name of its folder.
+            scratch.read("requests").contains(folder.file_name().unwrap().to_str().unwrap())
         });
         host.stop();
-    }
-}
-
-fn requests_with(scratch: &Scratch, prompt: &str) -> Vec<Value> {
-    let log = scratch.read("requests");
-    assert_has(&log, prompt);
-    let lines = log.lines().filter(|line| line.contains(prompt));
-    lines.filter_map(|line| serde_json::from_str(line).ok()).collect()
-}
-
-#[test]
-#[ignore = "needs the npm agents and the Go peer"]
-fn ac_07_claude_answers_or_fails_clearly() {
-    in_loopback_namespace(|| CLAUDE.check());
-}
-
-#[test]
-#[ignore = "needs the npm agents and the Go peer"]
-fn ac_07_codex_answers_or_fails_clearly() {
-    in_loopback_namespace(|| CODEX.check());
-}
-
-#[test]
-#[ignore = "needs the npm agents and the Go peer"]
-fn ac_07_zeds_codex_answers_or_fails_clearly() {
-    in_loopback_namespace(|| ZED_CODEX.check());
+    });
 }

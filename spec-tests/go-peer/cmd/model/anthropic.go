@@ -1,38 +1,47 @@
 package main
 
-import (
-	"crypto/rand"
-	"net/http"
-)
+import "net/http"
 
-// answerAsAnthropic speaks the Messages API, streamed or whole.
-func answerAsAnthropic(w http.ResponseWriter, request completion, cut bool) {
-	stopReason := "end_turn"
-	if cut {
-		stopReason = "max_tokens"
+// anthropic is the Messages API.
+type anthropic struct{}
+
+func (anthropic) tool(_ request, read bool, subject string) (string, object) {
+	if read {
+		return "Read", object{"file_path": subject}
 	}
-	usage := object{"input_tokens": 1, "output_tokens": 2}
-	message := func(content []object, stopReason any) object {
-		return object{
-			"id":          "msg_" + rand.Text(),
-			"type":        "message",
-			"role":        "assistant",
-			"model":       request.Model,
-			"content":     content,
-			"stop_reason": stopReason,
-			"usage":       usage,
+	return "Bash", object{"command": subject}
+}
+
+func (anthropic) whole(r request, answer reply) object {
+	return object{
+		"id":          newID("msg"),
+		"type":        "message",
+		"role":        "assistant",
+		"model":       r.model,
+		"content":     []object{{"type": "text", "text": answer.text()}},
+		"stop_reason": answer.ending("end_turn", "tool_use", "max_tokens"),
+		"usage":       object{"input_tokens": 1, "output_tokens": 2},
+	}
+}
+
+func (a anthropic) events(r request, answer reply) []object {
+	message := a.whole(r, answer)
+	end := object{"type": "message_delta", "delta": object{"stop_reason": message["stop_reason"]}, "usage": message["usage"]}
+	message["content"], message["stop_reason"] = []object{}, nil
+	events := []object{{"type": "message_start", "message": message}}
+	block := func(index int, start object, kind, key string, pieces ...string) {
+		events = append(events, object{"type": "content_block_start", "index": index, "content_block": start})
+		for _, piece := range pieces {
+			events = append(events, object{"type": "content_block_delta", "index": index, "delta": object{"type": kind, key: piece}})
 		}
+		events = append(events, object{"type": "content_block_stop", "index": index})
 	}
-	if !request.Stream {
-		writeJSON(w, http.StatusOK, message([]object{{"type": "text", "text": answer}}, stopReason))
-		return
+	block(0, object{"type": "text", "text": ""}, "text_delta", "text", answer.words...)
+	if call := answer.call; call != nil {
+		start := object{"type": "tool_use", "id": call.id, "name": call.name, "input": object{}}
+		block(1, start, "input_json_delta", "partial_json", string(encode(call.arguments)))
 	}
-	writeEvent(w, "message_start", object{"message": message([]object{}, nil)})
-	writeEvent(w, "content_block_start", object{"index": 0, "content_block": object{"type": "text", "text": ""}})
-	writeEvent(w, "content_block_delta", object{"index": 0, "delta": object{"type": "text_delta", "text": answer}})
-	writeEvent(w, "content_block_stop", object{"index": 0})
-	writeEvent(w, "message_delta", object{"delta": object{"stop_reason": stopReason}, "usage": usage})
-	writeEvent(w, "message_stop", object{})
+	return append(events, end, object{"type": "message_stop"})
 }
 
 func countTokens(w http.ResponseWriter, _ *http.Request) {

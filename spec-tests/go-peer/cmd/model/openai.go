@@ -1,26 +1,106 @@
 package main
 
-import "net/http"
+import (
+	"fmt"
+	"strings"
+)
 
-// answerAsOpenAI speaks the Responses API, which codex always streams.
-func answerAsOpenAI(w http.ResponseWriter, _ completion, cut bool) {
-	const responseID, itemID = "resp_1", "msg_1"
-	message := func(content []object) object {
-		return object{"id": itemID, "type": "message", "role": "assistant", "content": content}
+// responses is the Responses API, which Codex speaks.
+type responses struct{}
+
+func (responses) tool(r request, read bool, command string) (string, object) {
+	if read {
+		command = "cat " + command
 	}
-	text := object{"type": "output_text", "text": answer}
+	switch name := r.offered("exec_command", "shell_command", "exec"); name {
+	case "exec_command":
+		return name, object{"cmd": command}
+	case "shell_command":
+		return name, object{"command": command}
+	default:
+		// This tool takes a script, from which the others are called.
+		script := fmt.Sprintf("text((await tools.exec_command({cmd: %q})).output)", command)
+		return name, object{"script": script}
+	}
+}
 
-	writeEvent(w, "response.created", object{"response": object{"id": responseID}})
-	writeEvent(w, "response.output_item.added", object{"output_index": 0, "item": message([]object{})})
-	writeEvent(w, "response.output_text.delta", object{"output_index": 0, "content_index": 0, "item_id": itemID, "delta": answer})
-	writeEvent(w, "response.output_item.done", object{"output_index": 0, "item": message([]object{text})})
-
-	ending := "completed"
-	response := object{"id": responseID, "usage": object{"input_tokens": 1, "output_tokens": 2, "total_tokens": 3}}
-	if cut {
-		ending = "incomplete"
+func (responses) whole(_ request, answer reply) object {
+	content := []object{{"type": "output_text", "text": answer.text()}}
+	output := []object{{"id": newID("msg"), "type": "message", "role": "assistant", "content": content}}
+	if call := answer.call; call != nil {
+		item := object{"call_id": call.id, "name": call.name}
+		if script, isScript := call.arguments["script"]; isScript {
+			item["type"], item["input"] = "custom_tool_call", script
+		} else {
+			item["type"], item["arguments"] = "function_call", string(encode(call.arguments))
+		}
+		output = append(output, item)
+	}
+	response := object{
+		"id":     newID("resp"),
+		"status": answer.ending("completed", "completed", "incomplete"),
+		"output": output,
+		"usage":  object{"input_tokens": 1, "output_tokens": 2, "total_tokens": 3},
+	}
+	if answer.cut {
 		response["incomplete_details"] = object{"reason": "max_output_tokens"}
 	}
-	response["status"] = ending
-	writeEvent(w, "response."+ending, object{"response": response})
+	return response
+}
+
+func (a responses) events(r request, answer reply) []object {
+	response := a.whole(r, answer)
+	output := response["output"].([]object)
+	id := output[0]["id"]
+	empty := object{"id": id, "type": "message", "role": "assistant", "content": []object{}}
+	events := []object{
+		{"type": "response.created", "response": object{"id": response["id"]}},
+		{"type": "response.output_item.added", "output_index": 0, "item": empty},
+	}
+	for _, word := range answer.words {
+		events = append(events, object{"type": "response.output_text.delta", "output_index": 0, "content_index": 0, "item_id": id, "delta": word})
+	}
+	for index, item := range output {
+		events = append(events, object{"type": "response.output_item.done", "output_index": index, "item": item})
+	}
+	return append(events, object{"type": fmt.Sprint("response.", response["status"]), "response": response})
+}
+
+// chat is the Chat Completions API, which opencode, Qwen and pi speak.
+type chat struct{}
+
+func (chat) tool(r request, read bool, subject string) (string, object) {
+	shell, reader := "bash", "read"
+	if strings.Contains(r.text, "Qwen Code") {
+		shell, reader = "run_shell_command", "read_file"
+	}
+	if read {
+		// Each of the three has its own name for this.
+		return reader, object{"filePath": subject, "file_path": subject, "path": subject}
+	}
+	return shell, object{"command": subject, "description": "A test"}
+}
+
+func (c chat) whole(r request, answer reply) object {
+	message := object{"role": "assistant", "content": answer.text()}
+	return c.envelope(r, object{"message": message, "finish_reason": answer.ending("stop", "tool_calls", "length")})
+}
+
+func (c chat) events(r request, answer reply) (events []object) {
+	for _, word := range answer.words {
+		events = append(events, c.envelope(r, object{"delta": object{"role": "assistant", "content": word}}))
+	}
+	if call := answer.call; call != nil {
+		function := object{"name": call.name, "arguments": string(encode(call.arguments))}
+		calls := []object{{"index": 0, "id": call.id, "type": "function", "function": function}}
+		events = append(events, c.envelope(r, object{"delta": object{"tool_calls": calls}}))
+	}
+	last := c.envelope(r, object{"delta": object{}, "finish_reason": answer.ending("stop", "tool_calls", "length")})
+	last["usage"] = object{"prompt_tokens": 1, "completion_tokens": 2, "total_tokens": 3}
+	return append(events, last)
+}
+
+func (chat) envelope(r request, choice object) object {
+	choice["index"] = 0
+	return object{"id": "chat_1", "created": 1, "model": r.model, "choices": []object{choice}}
 }

@@ -7,65 +7,86 @@ import (
 	"log"
 	"net/http"
 	"os"
+	"strings"
+	"sync/atomic"
+	"time"
 )
 
 const (
 	modeOK   = "ok"
 	modeCut  = "cut"
+	modeDrop = "drop"
 	modeHang = "hang"
 	modeFail = "500"
 
-	answer = "MOCK answer"
+	// passOnTime lets an agent pass the first word on before its stream breaks.
+	passOnTime = 500 * time.Millisecond
 )
 
-type object = map[string]any
-
-// A completion is what the two APIs' requests have in common.
-type completion struct {
-	Model  string `json:"model"`
-	Stream bool   `json:"stream"`
+// An api is one vendor's format.
+type api interface {
+	// tool is how this API's agents run a command, or read a file.
+	tool(r request, read bool, subject string) (name string, arguments object)
+	events(r request, answer reply) []object
+	whole(r request, answer reply) object
 }
-
-// An api writes the answer in one vendor's format. A cut answer ends at the token limit.
-type api func(w http.ResponseWriter, request completion, cut bool)
 
 type server struct {
 	mode       string
 	requestLog *os.File
+	hasDropped atomic.Bool
 }
 
 func (s *server) routes() http.Handler {
 	routes := http.NewServeMux()
-	routes.Handle("POST /v1/responses", s.complete(answerAsOpenAI))
-	routes.Handle("POST /v1/messages", s.complete(answerAsAnthropic))
+	routes.Handle("POST /v1/responses", s.complete(responses{}))
+	routes.Handle("POST /v1/chat/completions", s.complete(chat{}))
+	routes.Handle("POST /v1/messages", s.complete(anthropic{}))
+	routes.Handle("POST /v1beta/models/{call}", s.complete(gemini{}))
 	routes.HandleFunc("POST /v1/messages/count_tokens", countTokens)
 	// Agents take 404 to mean "not offered". The mux would answer some requests with 405.
 	routes.HandleFunc("/", http.NotFound)
 	return routes
 }
 
-func (s *server) complete(answerWith api) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		var request completion
-		body, err := io.ReadAll(r.Body)
-		if err == nil {
-			err = json.Unmarshal(body, &request)
-		}
+func (s *server) complete(api api) http.HandlerFunc {
+	return func(w http.ResponseWriter, h *http.Request) {
+		r, err := read(h)
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		s.record(object{"path": r.URL.Path, "model": request.Model, "body": json.RawMessage(body)})
-		switch s.mode {
-		case modeHang:
-			<-r.Context().Done()
-		case modeFail:
+		s.record(object{"path": h.URL.Path, "model": r.model, "body": r.body})
+		answer := decide(api, r)
+		answer.cut = s.mode == modeCut
+		switch {
+		case s.mode == modeHang:
+			<-h.Context().Done()
+		case s.mode == modeFail:
 			failure := object{"type": "api_error", "message": "the mock model failed"}
 			writeJSON(w, http.StatusInternalServerError, object{"type": "error", "error": failure})
+		case !r.stream:
+			writeJSON(w, http.StatusOK, api.whole(r, answer))
 		default:
-			answerWith(w, request, s.mode == modeCut)
+			drop := s.mode == modeDrop && !r.isSideRequest() && !s.hasDropped.Swap(true)
+			writeEvents(w, api.events(r, answer), drop)
 		}
 	}
+}
+
+func read(h *http.Request) (request, error) {
+	text, err := io.ReadAll(h.Body)
+	r := request{text: string(text)}
+	if err == nil {
+		err = json.Unmarshal(text, &r.body)
+	}
+	// Gemini has these two in the path.
+	model, method, _ := strings.Cut(h.PathValue("call"), ":")
+	r.model, r.stream = model, r.body["stream"] == true || method == "streamGenerateContent"
+	if model, isNamed := r.body["model"].(string); isNamed {
+		r.model = model
+	}
+	return r, err
 }
 
 func (s *server) record(entry object) {
@@ -84,17 +105,19 @@ func writeJSON(w http.ResponseWriter, status int, body object) {
 	w.Write(encode(body))
 }
 
-// writeEvent sends one server-sent event. Both APIs repeat its name inside the data.
-func writeEvent(w http.ResponseWriter, name string, data object) {
+// writeEvents sends server-sent events. With drop, it breaks the connection after the first word.
+func writeEvents(w http.ResponseWriter, events []object, drop bool) {
 	w.Header().Set("Content-Type", "text/event-stream")
-	data["type"] = name
-	fmt.Fprintf(w, "event: %s\ndata: %s\n\n", name, encode(data))
-}
-
-func encode(value object) []byte {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
+	for _, event := range events {
+		if name, isNamed := event["type"]; isNamed {
+			fmt.Fprintf(w, "event: %s\n", name)
+		}
+		data := string(encode(event))
+		fmt.Fprintf(w, "data: %s\n\n", data)
+		if drop && strings.Contains(data, firstWord) {
+			http.NewResponseController(w).Flush()
+			time.Sleep(passOnTime)
+			panic(http.ErrAbortHandler)
+		}
 	}
-	return encoded
 }

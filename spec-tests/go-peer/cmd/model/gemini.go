@@ -1,0 +1,37 @@
+package main
+
+// gemini is Google's generateContent API.
+type gemini struct{}
+
+func (gemini) tool(_ request, read bool, subject string) (string, object) {
+	if read {
+		return "read_file", object{"file_path": subject}
+	}
+	return "run_shell_command", object{"command": subject}
+}
+
+func (g gemini) whole(_ request, answer reply) object {
+	return g.finished(g.piece(object{"text": answer.text()}), answer)
+}
+
+func (g gemini) events(_ request, answer reply) (events []object) {
+	for _, word := range answer.words {
+		events = append(events, g.piece(object{"text": word}))
+	}
+	if call := answer.call; call != nil {
+		events = append(events, g.piece(object{"functionCall": object{"name": call.name, "args": call.arguments}}))
+	}
+	g.finished(events[len(events)-1], answer)
+	return events
+}
+
+func (gemini) piece(part object) object {
+	return object{"candidates": []object{{"content": object{"role": "model", "parts": []object{part}}}}}
+}
+
+// finished marks piece as the last, and returns it.
+func (gemini) finished(piece object, answer reply) object {
+	piece["candidates"].([]object)[0]["finishReason"] = answer.ending("STOP", "STOP", "MAX_TOKENS")
+	piece["usageMetadata"] = object{"promptTokenCount": 1, "candidatesTokenCount": 2, "totalTokenCount": 3}
+	return piece
+}
