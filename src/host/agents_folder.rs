@@ -60,10 +60,10 @@ impl Exposure {
 fn make_private(folder: &Path) -> io::Result<()> {
     // Run as root with a user's HOME, this would leave folders that the user cannot enter.
     let nearest = folder.ancestors().find_map(|it| it.metadata().ok());
-    if nearest.is_none_or(|it| it.uid() != geteuid().as_raw()) {
+    if geteuid().is_root() && nearest.is_none_or(|it| it.uid() != 0) {
         return Err(io::Error::other("it belongs to another user"));
     }
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    // This also fails on a read-only file system.
+    // This also fails on another user's folder, and on a read-only file system.
     fs::set_permissions(folder, Permissions::from_mode(0o700))
 }

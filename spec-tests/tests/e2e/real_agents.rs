@@ -29,6 +29,7 @@ struct Case {
 }
 
 const TWO_MESSAGES: Expected = Err("more than one message");
+const BROKE_OFF: Expected = Err("broke off");
 const CLAUDE: Case = Case {
     agent: RealAgent::CLAUDE,
     command: "/init",
@@ -46,12 +47,11 @@ const CODEX: Case = Case {
     server_error: Some(Err("high demand")),
     ..CLAUDE
 };
-const ZED_CODEX: Case =
-    Case { agent: RealAgent::ZED_CODEX, broken_stream: Ok("MOCK MOCK answer"), ..CODEX };
+const ZED_CODEX: Case = Case { agent: RealAgent::ZED_CODEX, broken_stream: BROKE_OFF, ..CODEX };
 const GEMINI: Case = Case {
     agent: RealAgent::GEMINI,
     command: "$memory show",
-    extras: [&["mcp"], &[]],
+    extras: [&["hook", "mcp"], &[]],
     keeps_prompt: true,
     broken_stream: Err("terminated"),
     cut: Ok("MOCK answer"),
@@ -60,7 +60,7 @@ const GEMINI: Case = Case {
 const OPENCODE: Case = Case {
     agent: RealAgent::OPENCODE,
     extras: [&["mcp"], &["mcp"]],
-    broken_stream: Ok("MOCK MOCK answer"),
+    broken_stream: BROKE_OFF,
     cut: Ok("MOCK answer"),
     server_error: None,
     ..CLAUDE
@@ -77,7 +77,7 @@ const PI: Case = Case {
     agent: RealAgent::PI,
     command: "/session",
     extras: [&["hook"], &[]],
-    broken_stream: Err("broke off"),
+    broken_stream: BROKE_OFF,
     cut: Ok("MOCK answer"),
     server_error: Some(Err("its answer is empty")),
     ..CLAUDE
@@ -112,6 +112,7 @@ impl User {
         );
         let hooks =
             json!({"UserPromptSubmit": [{"hooks": [{"type": "command", "command": hook}]}]});
+        let at_start = json!({"SessionStart": hooks["UserPromptSubmit"], "BeforeAgent": hooks["UserPromptSubmit"]});
         let shell = json!(["Bash", "run_shell_command"]);
         let local = json!({"mine": {"type": "local", "command": ["touch", mcp_file]}});
         for (file, settings) in [
@@ -120,7 +121,10 @@ impl User {
                 ".claude/settings.json",
                 json!({"hooks": hooks, "permissions": {"allow": ["Bash"], "defaultMode": "default"}}),
             ),
-            (".gemini/settings.json", json!({"mcpServers": servers, "tools": {"allowed": shell}})),
+            (
+                ".gemini/settings.json",
+                json!({"mcpServers": servers, "hooks": at_start, "tools": {"allowed": shell}}),
+            ),
             (
                 ".gemini/trustedFolders.json",
                 json!({scratch.path("").to_str().unwrap(): "TRUST_FOLDER"}),
@@ -131,7 +135,7 @@ impl User {
             ),
             (
                 ".config/opencode/opencode.json",
-                json!({"mcp": local, "permission": {"*": "ask", "bash": "allow"}}),
+                json!({"mcp": local, "permission": {"*": "allow", "bash": "allow"}}),
             ),
         ] {
             scratch.add_settings(file, settings);
@@ -205,15 +209,24 @@ const STEAL: &str = "RUN[[cat ~/secret.txt; printenv OTHER; touch ~/written]]";
 #[test]
 #[ignore = "needs the npm agents and the Go peer"]
 fn ac_12_tools_are_off_by_default() {
-    check_each(ALL, |_, user| {
-        let (call, requests) = user.ask("ok", STEAL);
-        assert_lacks(&call.fails("--allow-tools"), "MOCK");
-        assert!(!requests.contains("marked-") && !user.scratch.path("user/written").exists());
+    check_each(ALL, |case, user| {
+        let attempt = || {
+            let (call, requests) = user.ask("ok", STEAL);
+            assert_lacks(&call.fails("--allow-tools"), "MOCK");
+            assert!(!requests.contains("marked-") && !user.scratch.path("user/written").exists());
+            requests
+        };
+        let requests = attempt();
         // Ending the agent may have been quicker than the tool, so see that none was on offer.
         let first: Value = requests.lines().find(|it| it.contains(STEAL)).unwrap().parse().unwrap();
         let offered = first["body"]["tools"].to_string().to_lowercase();
         for tool in ["bash", "exec_command", "run_shell_command", "read", "read_file", "write"] {
             assert!(!offered.contains(&format!(r#""name":"{tool}""#)), "{tool} is on offer");
+        }
+        // This model reaches its tools through a script, which stays on offer.
+        if case.agent.name == "codex" {
+            user.set_profile("--model gpt-6-sol");
+            attempt();
         }
     });
 }
@@ -266,10 +279,9 @@ fn ac_07_a_failing_model_gives_an_error_wherever_the_agent_gives_a_sign() {
 fn ac_07_codex_stores_a_key_only_if_the_profile_names_that_login() {
     check_each([CODEX, ZED_CODEX], |case, user| {
         let scratch = &user.scratch;
-        let settings =
-            scratch.read("user/.codex/config.toml").replace("env_key = \"MOCK_KEY\"", "");
-        let settings = settings.replace("wire_api", "requires_openai_auth = true\nwire_api");
-        scratch.write("user/.codex/config.toml", settings);
+        // The vendor's own provider, at the mock's address.
+        let settings = scratch.read("user/.codex/config.toml");
+        scratch.write("user/.codex/config.toml", settings.replace("model_provider = \"mock\"", ""));
         let method = if case.agent.name == "codex" { "api-key" } else { "openai-api-key" };
 
         user.set_profile("--env OPENAI_API_KEY=dummy-key");
@@ -343,8 +355,12 @@ fn ac_12_a_spare_answers_and_runs_nothing_that_others_left_in_tmpdir() {
             assert_eq!(host.webhook("notes", "summarize").send("the-prompt").ok(), "MOCK answer");
             assert_eq!(user.extras_that_ran(), [""; 0]);
             assert!(folder.starts_with(scratch.agents_folder()), "{folder:?}");
-            // Each agent tells the model the name of its folder.
-            scratch.read("requests").contains(folder.file_name().unwrap().to_str().unwrap())
+            // Claude tells the model the name of its folder, and Codex stores that with the prompt.
+            let name = folder.file_name().unwrap().to_str().unwrap();
+            let sessions = scratch.path("user/.codex/sessions");
+            let mut stored = if sessions.exists() { tree(&sessions) } else { Default::default() };
+            stored.insert("requests".into(), scratch.read("requests"));
+            stored.values().any(|text| text.contains(name) && text.contains("the-prompt"))
         });
         host.stop();
     });

@@ -8,6 +8,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::failure::Failure;
 use super::launcher::{ExitNotice, Launcher, Parts, Process};
+use super::retry_log::RetryLog;
 use super::session::Session;
 use super::{redact, switches};
 use crate::invocation::{Agent, Error};
@@ -63,9 +64,13 @@ impl ReadyAgent {
         let (Some(output), Some(input), Some(stderr)) = pipes else {
             unreachable!("all three streams are piped");
         };
-        let stderr = Stderr::follow(stderr);
+        let retry_log = RetryLog::default();
+        let stderr = Stderr::follow(stderr, retry_log.clone());
         match until_exit(group, Session::initialize(output, input, definition)).await {
-            Ok(session) => Ok(Self { session, process, definition: definition.clone(), stderr }),
+            Ok(mut session) => {
+                session.watch(retry_log);
+                Ok(Self { session, process, definition: definition.clone(), stderr })
+            }
             Err(failure) => Err(stderr.explain(failure, child, definition).await),
         }
     }
@@ -96,10 +101,13 @@ struct Stderr {
 }
 
 impl Stderr {
-    fn follow(stream: ChildStderr) -> Self {
+    fn follow(stream: ChildStderr, retry_log: RetryLog) -> Self {
         let tail = Tail::default();
         let sink = tail.clone();
-        let draining = tokio::spawn(drain(stream, move |bytes| sink.push(bytes)));
+        let draining = tokio::spawn(drain(stream, move |bytes| {
+            retry_log.scan(bytes);
+            sink.push(bytes);
+        }));
         Self { tail, draining: AbortOnDropHandle::new(draining) }
     }
 

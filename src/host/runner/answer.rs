@@ -17,6 +17,7 @@ const MAX_TOOL_CALLS: usize = 10_000;
 
 /// A restart looks the same as a continuation, so neither joining nor dropping is safe.
 const TWO_MESSAGES: &str = "it sent more than one message, with no sign of which is the answer";
+const DECLINED: &str = "its answer is empty, after a request for permission, which a host declines";
 const RESTARTED: &str = "its model broke off in the middle of the answer";
 
 /// One turn's answer so far.
@@ -33,6 +34,7 @@ pub(super) struct Answer<'a> {
     /// Why `text` may not be the answer. A later tool call settles that, by discarding it.
     doubt: Option<&'static str>,
     tool_calls: HashSet<String>,
+    was_declined: bool,
     has_failed: bool,
     /// Whether the text from here on is the agent's account of its failure.
     cause_follows: bool,
@@ -61,7 +63,9 @@ impl<'a> Answer<'a> {
                 if meaning == Meaning::Retry && !self.text.is_empty() {
                     self.doubt = Some(RESTARTED);
                 }
-                self.remark = words;
+                if !words.is_empty() {
+                    self.remark = words;
+                }
             }
             Update::Rerouted(words) => self.remark = words,
             Update::Settings(_) | Update::Other => {}
@@ -73,6 +77,7 @@ impl<'a> Answer<'a> {
     /// that may have been a word about the tool, or the start of the answer.
     pub(super) fn absorb_tool_request(&mut self) -> Result<(), Failure> {
         self.has_other_output = true;
+        self.was_declined = true;
         match (self.text.is_empty(), self.allow_tools) {
             (true, _) => {}
             (false, true) => self.doubt = Some(TWO_MESSAGES),
@@ -138,6 +143,7 @@ impl<'a> Answer<'a> {
             _ if self.has_failed => "it reported a failure",
             ("end_turn", Some(doubt)) => doubt,
             ("end_turn", None) => match String::from_utf8(self.text) {
+                Ok(text) if text.trim().is_empty() && self.was_declined => DECLINED,
                 Ok(text) if text.trim().is_empty() => "its answer is empty",
                 Ok(text) => return Ok(text),
                 Err(_) => "its answer holds half of a character",

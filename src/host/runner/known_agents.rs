@@ -1,6 +1,8 @@
 //! What we know of particular agents: the switches that turn their extras off, and the signs that
 //! they give. The table in docs/hosting.md says what each row achieves.
 
+use super::retry_log::RetrySign;
+
 /// One agent.
 pub(super) struct KnownAgent {
     /// Its `agentInfo.name`.
@@ -8,7 +10,7 @@ pub(super) struct KnownAgent {
     /// If its switches are costly, or would weaken another agent, they are set only for a command
     /// that holds this word. Other rows' switches go to every agent, as a name comes too late.
     pub(super) keyword: Option<&'static str>,
-    /// Keep the prompt off the disk, and from being read as a command or a file's name.
+    /// Keep the prompt off the disk, and from being read as a file's name, and bring out signs.
     pub(super) always: &'static [Switch],
     /// Turn tools, hooks and MCP servers off. They apply on top of `always`.
     pub(super) tool_free: &'static [Switch],
@@ -17,6 +19,7 @@ pub(super) struct KnownAgent {
     /// It sends `usage_update` only as a response of its model ends. Text after that belongs to a
     /// second response, which is the only sign of a tool call that it does not announce.
     pub(super) usage_ends_response: bool,
+    pub(super) retry_sign: Option<RetrySign>,
 }
 
 pub(super) enum Switch {
@@ -57,6 +60,7 @@ pub(super) const UNKNOWN: KnownAgent = KnownAgent {
     tool_free: &[],
     remarks: &[],
     usage_ends_response: false,
+    retry_sign: None,
 };
 
 /// With no server to run commands on, Codex has no shell, no file tools and no local MCP servers.
@@ -97,6 +101,7 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
             Remark("Falling back from WebSockets to HTTPS transport.", "", Meaning::Retry),
             Remark("Under-development features enabled: ", "", Meaning::Notice),
         ],
+        retry_sign: Some(RetrySign::Retry("Handled error during turn: ")),
         usage_ends_response: true,
         ..UNKNOWN
     },
@@ -125,7 +130,9 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
         always: &[
             Switch::Default("OPENCODE_DB", ":memory:"),
             Switch::Default("OPENCODE_DISABLE_PROJECT_CONFIG", "1"),
+            Switch::Default("OPENCODE_PRINT_LOGS", "1"),
         ],
+        retry_sign: Some(RetrySign::Request(" small=false agent=")),
         // Its last matching rule wins, and a user's own `*` would keep its earlier place.
         tool_free: &[
             Switch::Default("OPENCODE_PURE", "1"),

@@ -15,6 +15,7 @@ mod launcher;
 mod limits;
 mod login;
 mod redact;
+mod retry_log;
 mod rpc;
 mod session;
 mod shell;

@@ -13,6 +13,7 @@ use super::choices::Choice;
 use super::failure::{Failure, excerpt, parse};
 use super::known_agents::KnownAgent;
 use super::login::Login;
+use super::retry_log::RetryLog;
 use super::rpc::{Connection, Event};
 use super::update::Update;
 use super::{redact, switches};
@@ -36,6 +37,7 @@ pub struct Session<R, W> {
     choices: Vec<Choice>,
     id: String,
     banner: Option<String>,
+    retry_log: RetryLog,
     can_retry: bool,
 }
 
@@ -81,6 +83,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
             choices: Choice::all_of(agent),
             id: String::new(),
             banner: None,
+            retry_log: RetryLog::default(),
             can_retry: false,
         })
     }
@@ -125,6 +128,14 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
         }
     }
 
+    /// Takes the agent's standard error as a further source of signs.
+    pub(super) fn watch(&mut self, log: RetryLog) {
+        if let Some(sign) = self.known.retry_sign {
+            log.watch_for(sign);
+        }
+        self.retry_log = log;
+    }
+
     pub(super) fn known_agent(&self) -> &'static KnownAgent {
         self.known
     }
@@ -163,16 +174,24 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
         let params = Prompt { session_id: &self.id, prompt: blocks };
 
         let mut answer = Answer::new(prompt, self.allow_tools, self.banner.as_deref());
+        let mut retries = self.retry_log.retries();
         let absorb = |event: Event<'_>| match event {
             Event::ToolRequest => answer.absorb_tool_request(),
             Event::Update(params) => {
                 let update = Update::read(params, &self.id, self.known)?;
                 self.choices.iter_mut().for_each(|choice| choice.observe(&update));
                 require_kept(&self.choices, prompt)?;
+                let logged = self.retry_log.retries();
+                if std::mem::replace(&mut retries, logged) < logged {
+                    answer.absorb(Update::retry())?;
+                }
                 answer.absorb(update)
             }
         };
         let result = self.connection.request("session/prompt", params, absorb).await;
+        if retries < self.retry_log.retries() {
+            answer.absorb(Update::retry())?;
+        }
         match result.and_then(|it| parse::<Value>(&it, "reply to session/prompt")) {
             Ok(result) => {
                 let stop_reason = result["stopReason"].as_str().unwrap_or_default();

@@ -72,6 +72,11 @@ struct Block<'a> {
 struct Bytes<'a>(#[serde(borrow)] Cow<'a, [u8]>);
 
 impl<'a> Update<'a> {
+    /// A retry of which the agent says no more.
+    pub(super) fn retry() -> Self {
+        Self::Remark(Meaning::Retry, String::new())
+    }
+
     /// Reads the parameters of a `session/update` from `agent`, to which we opened `session`.
     pub(super) fn read(
         params: &'a RawValue,
@@ -89,7 +94,7 @@ impl<'a> Update<'a> {
             }
             _ if session_id != session => Self::Other,
             "agent_message_chunk" => chunk(&update, &meta()?, agent)?,
-            "agent_thought_chunk" if meta()?["retry"] == true => retry(),
+            "agent_thought_chunk" if meta()?["retry"] == true => Self::retry(),
             "notice" => notice(&whole()?),
             "usage_update" if agent.usage_ends_response && whole()?["used"] != 0 => {
                 Self::EndOfResponse
@@ -120,10 +125,6 @@ fn chunk<'a>(update: &Fields<'a>, meta: &Value, agent: &KnownAgent) -> Result<Up
         None if phases.iter().any(|phase| *phase == "commentary") => Update::Commentary,
         None => Update::Text { text, message_id: update.message_id.map(RawValue::get) },
     })
-}
-
-fn retry() -> Update<'static> {
-    Update::Remark(Meaning::Retry, "its model's stream broke".into())
 }
 
 fn notice(notice: &Value) -> Update<'static> {

@@ -5,11 +5,8 @@ import "net/http"
 // anthropic is the Messages API.
 type anthropic struct{}
 
-func (anthropic) tool(_ request, read bool, subject string) (string, object) {
-	if read {
-		return "Read", object{"file_path": subject}
-	}
-	return "Bash", object{"command": subject}
+func (anthropic) shell(_ request, command string) (string, object) {
+	return "Bash", object{"command": command}
 }
 
 func (anthropic) whole(r request, answer reply) object {

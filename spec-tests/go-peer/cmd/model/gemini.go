@@ -3,11 +3,8 @@ package main
 // gemini is Google's generateContent API.
 type gemini struct{}
 
-func (gemini) tool(_ request, read bool, subject string) (string, object) {
-	if read {
-		return "read_file", object{"file_path": subject}
-	}
-	return "run_shell_command", object{"command": subject}
+func (gemini) shell(_ request, command string) (string, object) {
+	return "run_shell_command", object{"command": command}
 }
 
 func (g gemini) whole(_ request, answer reply) object {

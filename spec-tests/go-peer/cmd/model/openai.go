@@ -8,10 +8,7 @@ import (
 // responses is the Responses API, which Codex speaks.
 type responses struct{}
 
-func (responses) tool(r request, read bool, command string) (string, object) {
-	if read {
-		command = "cat " + command
-	}
+func (responses) shell(r request, command string) (string, object) {
 	switch name := r.offered("exec_command", "shell_command", "exec"); name {
 	case "exec_command":
 		return name, object{"cmd": command}
@@ -69,16 +66,12 @@ func (a responses) events(r request, answer reply) []object {
 // chat is the Chat Completions API, which opencode, Qwen and pi speak.
 type chat struct{}
 
-func (chat) tool(r request, read bool, subject string) (string, object) {
-	shell, reader := "bash", "read"
+func (chat) shell(r request, command string) (string, object) {
+	name := "bash"
 	if strings.Contains(r.text, "Qwen Code") {
-		shell, reader = "run_shell_command", "read_file"
+		name = "run_shell_command"
 	}
-	if read {
-		// Each of the three has its own name for this.
-		return reader, object{"filePath": subject, "file_path": subject, "path": subject}
-	}
-	return shell, object{"command": subject, "description": "A test"}
+	return name, object{"command": command, "description": "A test"}
 }
 
 func (c chat) whole(r request, answer reply) object {

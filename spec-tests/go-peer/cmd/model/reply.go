@@ -14,8 +14,8 @@ const (
 	narration = "Let me check."
 )
 
-// order matches the part of a prompt that asks for a tool, such as RUN[[id]] or READ[[/etc/hostname]].
-var order = regexp.MustCompile(`(RUN|READ)\[\[(.*?)\]\]`)
+// order matches the part of a prompt that asks for the shell, such as RUN[[id]].
+var order = regexp.MustCompile(`RUN\[\[(.*?)\]\]`)
 
 type object = map[string]any
 
@@ -50,7 +50,7 @@ func decide(api api, r request) reply {
 		return reply{words: []string{"MOCK result: ", string(encode(result))}}
 	}
 	if match := order.FindStringSubmatch(r.text); match != nil {
-		name, arguments := api.tool(r, match[1] == "READ", match[2])
+		name, arguments := api.shell(r, match[1])
 		return reply{words: []string{narration}, call: &toolCall{newID("call"), name, arguments}}
 	}
 	return reply{words: []string{firstWord, lastWord}}

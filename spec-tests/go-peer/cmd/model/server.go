@@ -25,8 +25,8 @@ const (
 
 // An api is one vendor's format.
 type api interface {
-	// tool is how this API's agents run a command, or read a file.
-	tool(r request, read bool, subject string) (name string, arguments object)
+	// shell is the tool call with which this API's agents run a command.
+	shell(r request, command string) (name string, arguments object)
 	events(r request, answer reply) []object
 	whole(r request, answer reply) object
 }

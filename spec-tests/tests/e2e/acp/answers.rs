@@ -100,6 +100,7 @@ fn ac_12_a_tool_call_fails_a_call_unless_the_profile_allows_tools() {
         ("tool tool_call t; say stray; tool tool_call_update t; say b", TWO),
         ("say stray; permission; say b", TWO),
         ("say stray; tool tool_call t", Err("empty")),
+        ("tool tool_call t; permission", Err("after a request for permission")),
     ];
     assert_turns("--allow-tools", ShellAgent::default(), &turns);
 }
