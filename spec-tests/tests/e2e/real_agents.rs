@@ -276,6 +276,18 @@ fn ac_07_a_failing_model_gives_an_error_wherever_the_agent_gives_a_sign() {
 
 #[test]
 #[ignore = "needs the npm agents and the Go peer"]
+fn ac_07_commentary_is_an_error_wherever_codex_gives_a_sign() {
+    check_each([CODEX, ZED_CODEX], |case, user| {
+        let (call, _) = user.ask("commentary", "the-prompt");
+        match case.agent.name {
+            "codex" => assert_lacks(&call.fails("more than one message"), "MOCK"),
+            _ => assert_eq!(call.ok(), "Let me check.MOCK answer\n"),
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
 fn ac_07_codex_stores_a_key_only_if_the_profile_names_that_login() {
     check_each([CODEX, ZED_CODEX], |case, user| {
         let scratch = &user.scratch;

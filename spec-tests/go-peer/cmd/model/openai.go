@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 )
 
@@ -22,8 +23,15 @@ func (responses) shell(r request, command string) (string, object) {
 }
 
 func (responses) whole(_ request, answer reply) object {
-	content := []object{{"type": "output_text", "text": answer.text()}}
-	output := []object{{"id": newID("msg"), "type": "message", "role": "assistant", "content": content}}
+	message := func(phase, text string) object {
+		content := []object{{"type": "output_text", "text": text}}
+		return object{"id": newID("msg"), "type": "message", "role": "assistant", "phase": phase, "content": content}
+	}
+	var output []object
+	if answer.commentary {
+		output = append(output, message("commentary", narration))
+	}
+	output = append(output, message("final_answer", answer.text()))
 	if call := answer.call; call != nil {
 		item := object{"call_id": call.id, "name": call.name}
 		if script, isScript := call.arguments["script"]; isScript {
@@ -47,17 +55,16 @@ func (responses) whole(_ request, answer reply) object {
 
 func (a responses) events(r request, answer reply) []object {
 	response := a.whole(r, answer)
-	output := response["output"].([]object)
-	id := output[0]["id"]
-	empty := object{"id": id, "type": "message", "role": "assistant", "content": []object{}}
-	events := []object{
-		{"type": "response.created", "response": object{"id": response["id"]}},
-		{"type": "response.output_item.added", "output_index": 0, "item": empty},
-	}
-	for _, word := range answer.words {
-		events = append(events, object{"type": "response.output_text.delta", "output_index": 0, "content_index": 0, "item_id": id, "delta": word})
-	}
-	for index, item := range output {
+	events := []object{{"type": "response.created", "response": object{"id": response["id"]}}}
+	for index, item := range response["output"].([]object) {
+		if content, isMessage := item["content"].([]object); isMessage {
+			empty := maps.Clone(item)
+			empty["content"] = []object{}
+			events = append(events, object{"type": "response.output_item.added", "output_index": index, "item": empty})
+			for _, word := range strings.SplitAfter(content[0]["text"].(string), " ") {
+				events = append(events, object{"type": "response.output_text.delta", "output_index": index, "content_index": 0, "item_id": item["id"], "delta": word})
+			}
+		}
 		events = append(events, object{"type": "response.output_item.done", "output_index": index, "item": item})
 	}
 	return append(events, object{"type": fmt.Sprint("response.", response["status"]), "response": response})

@@ -32,6 +32,8 @@ type reply struct {
 	words []string
 	call  *toolCall
 	cut   bool
+	// commentary is a message before the answer, which only the Responses API can mark.
+	commentary bool
 }
 
 type toolCall struct {

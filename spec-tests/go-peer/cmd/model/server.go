@@ -13,11 +13,12 @@ import (
 )
 
 const (
-	modeOK   = "ok"
-	modeCut  = "cut"
-	modeDrop = "drop"
-	modeHang = "hang"
-	modeFail = "500"
+	modeOK         = "ok"
+	modeCut        = "cut"
+	modeDrop       = "drop"
+	modeCommentary = "commentary"
+	modeHang       = "hang"
+	modeFail       = "500"
 
 	// passOnTime lets an agent pass the first word on before its stream breaks.
 	passOnTime = 500 * time.Millisecond
@@ -58,7 +59,7 @@ func (s *server) complete(api api) http.HandlerFunc {
 		}
 		s.record(object{"path": h.URL.Path, "model": r.model, "body": r.body})
 		answer := decide(api, r)
-		answer.cut = s.mode == modeCut
+		answer.cut, answer.commentary = s.mode == modeCut, s.mode == modeCommentary
 		switch {
 		case s.mode == modeHang:
 			<-h.Context().Done()
