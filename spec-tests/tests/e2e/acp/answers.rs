@@ -115,7 +115,15 @@ fn a_known_agents_unmarked_signs_are_read() {
     ];
     assert_turns("", named("pi-acp"), &turns);
 
-    let turns = [("say a; usage", Ok("a")), ("usage; say stray", TOOL)];
+    // The request and the flood each wait for the host to have read what came before.
+    let logged =
+        "ask 9 x {}; echo 'Handled error during turn: 1/5' >&2; head -c 300000 /dev/zero >&2";
+    let turns = [
+        ("say a; usage", Ok("a")),
+        ("usage; say stray", TOOL),
+        (&*format!("{logged}; say a"), Ok("a")),
+        (&*format!("say stray; {logged}; say stray"), Err("broke off")),
+    ];
     assert_turns("", named("codex-acp"), &turns);
     assert_turns("--allow-tools", named("codex-acp"), &[("say stray; usage; say b", TWO)]);
 }

@@ -51,9 +51,12 @@ fn ac_07_otherwise_the_error_lists_the_methods_and_says_what_to_do() {
 }
 
 #[test]
-fn a_prompt_that_has_brought_text_is_not_sent_again_after_a_login() {
+fn a_prompt_is_sent_again_after_a_login_only_if_the_model_had_said_nothing() {
     let scratch = scratch();
-    let agent = wanting_login("none", Some("saved")).on_prompt("say half; fail -32000 Expired");
-    invoke(&scratch, "", &agent).fails("Expired");
-    assert_eq!(requests(&scratch, "session/prompt").len(), 1);
+    for (text, prompts) in [("half", 1), ("Expired", 2)] {
+        let turn = format!("say {text}; fail -32000 'Error: Expired'");
+        invoke(&scratch, "", &wanting_login("none", Some("saved")).on_prompt(turn))
+            .fails("Expired");
+        assert_eq!(requests(&scratch, "session/prompt").len(), prompts, "{text}");
+    }
 }
