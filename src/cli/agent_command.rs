@@ -25,6 +25,21 @@ pub(super) fn check(
     Ok(())
 }
 
+/// Makes the paths that our scripted agent is given absolute, since it starts in another folder.
+pub(super) fn anchor_scripted_paths(command: &mut [String]) -> Outcome {
+    let mut previous = String::new();
+    for argument in command.iter_mut().skip_while(|it| *it != "scripted-agent") {
+        let before = std::mem::replace(&mut previous, argument.clone());
+        for (option, mark) in [("--record", ""), ("--gate", ""), ("--reply", "@")] {
+            let prefix = if before == option { mark.into() } else { format!("{option}={mark}") };
+            if let Some(path) = argument.strip_prefix(&prefix) {
+                *argument = format!("{prefix}{}", std::path::absolute(path)?.display());
+            }
+        }
+    }
+    Ok(())
+}
+
 fn refuse_our_options(command: &[String], ours: &[String]) -> Outcome {
     let options = command.iter().filter_map(|argument| argument.strip_prefix("--"));
     let mut names = options.map(|option| option.split_once('=').map_or(option, |(name, _)| name));

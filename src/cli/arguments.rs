@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -75,7 +77,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let outcome = match run_under_init() {
         Ok(Some(code)) => Ok(code),
-        Ok(None) => run(Arguments::parse()),
+        Ok(None) => run(parse()),
         Err(error) => Err(format!("as process 1, cannot start a second process: {error}").into()),
     };
     let code = match outcome {
@@ -91,6 +93,26 @@ pub fn main() -> ExitCode {
     code
 }
 
+/// The options of `audit` do nothing before one of its subcommands, so they are refused there.
+/// clap's own setting for that refuses the global options too.
+fn parse() -> Arguments {
+    let mut command = Arguments::command();
+    let matches = command.get_matches_mut();
+    if let Some(("audit", given)) = matches.subcommand()
+        && let (Some(action), Some(audit)) =
+            (given.subcommand_name(), command.find_subcommand("audit"))
+    {
+        let mut own =
+            audit.get_arguments().filter(|it| !it.is_global_set() && it.get_id() != "help");
+        let is_given = |id: &str| given.value_source(id) == Some(ValueSource::CommandLine);
+        if let Some(option) = own.find(|it| is_given(it.get_id().as_str())) {
+            let message = format!("'{option}' cannot stand before the subcommand '{action}'");
+            audit.clone().error(ErrorKind::ArgumentConflict, message).exit();
+        }
+    }
+    Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
 fn run(Arguments { home, verbose, command }: Arguments) -> Outcome<ExitCode> {
     let home = || -> Outcome<Home> {
         let default = || dirs::data_dir().map(|data| data.join("utility-host"));
@@ -103,6 +125,7 @@ fn run(Arguments { home, verbose, command }: Arguments) -> Outcome<ExitCode> {
         Command::Default(command) => block_on(command.run(&home()?)),
         Command::Invoke(command) => block_on(command.run(&home()?)),
         Command::Plugin(plugin::Command::Pack(command)) => command.run(),
+        Command::Plugin(plugin::Command::Test(command)) => block_on(command.run()),
         Command::Plugin(plugin::Command::Stored(command)) => block_on(command.run(&home()?)),
         Command::Serve(command) => block_on(command.run(&home()?)),
         Command::ScriptedAgent(script) => Ok(agent::run(&script)?),

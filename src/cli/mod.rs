@@ -13,10 +13,12 @@ mod output;
 mod plugin;
 mod plugin_call;
 mod plugin_env;
+mod plugin_test;
 mod profile;
 mod runtime;
 mod serve;
 mod stderr;
+mod trigger;
 
 pub use arguments::main;
 use outcome::{Failure, Outcome};

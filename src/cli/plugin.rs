@@ -6,7 +6,7 @@ use clap::{Args, Subcommand};
 use serde::Serialize;
 
 use super::installed::{Named, tell_running_host};
-use super::{Outcome, config, output, plugin_call, plugin_env};
+use super::{Outcome, config, output, plugin_call, plugin_env, plugin_test};
 use crate::host::plugins::Error;
 use crate::host::{Home, Remote, Report};
 use crate::package;
@@ -18,6 +18,9 @@ pub(super) enum Command {
     /// Make a package that this host and Kandev install
     #[command(after_help = "Example:\n  utility-host plugin pack ./notes -o notes.tar.gz")]
     Pack(Pack),
+    /// Play scenario files on a plugin, with no host and no model
+    #[command(after_help = "Example:\n  utility-host plugin test ./notes scenarios/*.yaml")]
+    Test(plugin_test::Command),
 }
 
 /// The commands that use the home folder.
@@ -55,7 +58,7 @@ pub(super) enum Stored {
     #[command(
         after_help = "Example:\n  utility-host plugin call notes --webhook summarize --body @notes.txt"
     )]
-    Call(plugin_call::Command),
+    Call(Box<plugin_call::Command>),
     /// Show or change a plugin's configuration
     #[command(after_help = "Example:\n  utility-host plugin config notes set agent_profile=fast")]
     Config(config::Command),

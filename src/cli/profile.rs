@@ -120,6 +120,7 @@ impl Add {
         if self.command[0].contains('/') {
             self.command[0] = std::path::absolute(&self.command[0])?.display().to_string();
         }
+        agent_command::anchor_scripted_paths(&mut self.command)?;
         let env = self.env.iter().map(|text| assignment(text)).collect::<Outcome<_>>()?;
         if !self.verbatim {
             agent_command::check(&self.command, &env, &self.unused_options())?;

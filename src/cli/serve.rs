@@ -10,6 +10,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::runtime::no_thread;
 use super::{Outcome, output, stderr};
 use crate::host::plugins::OutputSink;
+use crate::host::scenario::{Scenario, StandIns};
 use crate::host::{Home, Limits, Options, Server};
 
 #[derive(clap::Args)]
@@ -36,11 +37,14 @@ pub(super) struct Command {
     /// Copy what plugins print to standard error; it may hold prompts
     #[arg(long)]
     plugin_output: bool,
+    /// For tests: serve the plugins this scenario's stand-ins, canned replies and variables
+    #[arg(long, value_name = "FILE")]
+    scenario: Option<std::path::PathBuf>,
 }
 
 impl Command {
     pub(super) async fn run(self, home: &Home) -> Outcome {
-        let options = Options {
+        let mut options = Options {
             limits: Limits {
                 timeout: self.timeout.into(),
                 max_agents: self.max_agents,
@@ -51,6 +55,9 @@ impl Command {
             plugin_output: self.plugin_output.then(copy_to_stderr),
             ..Options::default()
         };
+        if let Some(path) = &self.scenario {
+            use_scenario(&mut options, &Scenario::read(path)?, &home.plugins()?.ids()?)?;
+        }
         stderr::write_in_background().map_err(no_thread)?;
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
@@ -67,6 +74,27 @@ impl Command {
         output::line(format_args!("ready http://{}", server.address()?))?;
         Ok(server.run(stop).await?)
     }
+}
+
+/// Gives a host the stand-ins of `scenario`, and `plugins` its variables.
+pub(super) fn use_scenario(
+    options: &mut Options,
+    scenario: &Scenario,
+    plugins: &[String],
+) -> Outcome {
+    options.stand_ins = Some(StandIns::new(scenario)?);
+    for id in plugins {
+        let variables = options.plugin_variables.entry(id.clone()).or_default();
+        scenario.env.iter().try_for_each(|(name, value)| variables.set(name, value))?;
+    }
+    let unused = scenario.keys_for_tests_alone().join(", ");
+    if !unused.is_empty() {
+        output::message(format_args!(
+            "warning: a host keeps to its own settings, state and agents, so only `plugin test` \
+             and `audit plugin` use these keys of the scenario: {unused}"
+        ));
+    }
+    Ok(())
 }
 
 pub(super) fn copy_to_stderr() -> OutputSink {

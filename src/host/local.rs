@@ -14,6 +14,7 @@ use crate::host::plugins::{
     Wiring,
 };
 use crate::host::runner::{AcpRunner, Limits};
+use crate::host::scenario::StandIns;
 use crate::host::settings::Settings;
 use crate::invocation::{Caller, Dependencies, Error, Late, Profile};
 use crate::protocol::grpc::Host;
@@ -35,6 +36,8 @@ pub struct Options {
     pub agents_folder: Option<PathBuf>,
     /// More variables for plugins, by plugin ID. They win over the stored ones.
     pub plugin_variables: BTreeMap<String, Variables>,
+    /// Answers the methods that belong to Kandev, such as `CreateTask`, in a test of a plugin.
+    pub stand_ins: Option<StandIns>,
 }
 
 /// What came of a delivery to a plugin.
@@ -49,6 +52,11 @@ pub struct Delivery {
     pub failed: u64,
     /// Whether the wait for calls in the background ran out.
     pub timed_out: bool,
+}
+
+impl Delivery {
+    /// How long a plugin must make no call to count as done, unless the caller says otherwise.
+    pub const SETTLE: Duration = Duration::from_secs(3);
 }
 
 /// A host in this process. It needs a tokio runtime with I/O and time enabled.
@@ -80,6 +88,7 @@ impl LocalHost {
     ) -> Result<Self, Error> {
         let settings = home.settings()?;
         let dependencies = Late::default();
+        let service = service.or(options.stand_ins.map(StandIns::into_hook));
         let folder =
             options.agents_folder.map_or_else(|| home.agents_folder(), std::path::absolute);
         let folder = folder.map_err(Error::storage)?;
@@ -144,11 +153,22 @@ impl LocalHost {
         trigger: Trigger,
         wait: Option<Duration>,
     ) -> Result<Delivery, plugins::Error> {
+        self.deliver_and_settle(id, trigger, wait, Delivery::SETTLE).await
+    }
+
+    /// The same, where the plugin counts as done once it has made no call for `settle`.
+    pub async fn deliver_and_settle(
+        &self,
+        id: &str,
+        trigger: Trigger,
+        wait: Option<Duration>,
+        settle: Duration,
+    ) -> Result<Delivery, plugins::Error> {
         let (endpoint, activity) = self.plugins.endpoint(id).await?;
         let (mark, failed) = (activity.started(), activity.failed());
         let reply = self.deliver_to(&endpoint, trigger).await?;
         let timed_out = match wait {
-            Some(wait) => timeout(wait, activity.settled_after(mark)).await.is_err(),
+            Some(wait) => !activity.settle_after(mark, settle, wait).await,
             None => false,
         };
         Ok(Delivery {

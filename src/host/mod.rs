@@ -15,6 +15,8 @@ pub mod plugins;
 #[doc(hidden)]
 pub mod runner;
 #[doc(hidden)]
+pub mod scenario;
+#[doc(hidden)]
 pub mod settings;
 
 pub use home::Home;

@@ -24,6 +24,11 @@ pub(crate) fn typed<T: DeserializeOwned>(yaml: &[u8]) -> Result<T, serde_saphyr:
     parse(yaml, false)
 }
 
+/// Parses into fields that may hold values of any shape, where `yes` is text.
+pub(crate) fn strict<T: DeserializeOwned>(yaml: &[u8]) -> Result<T, serde_saphyr::Error> {
+    parse(yaml, true)
+}
+
 /// Parses a mapping of any shape, where `yes` is text. An empty file is an empty mapping.
 pub(crate) fn mapping(yaml: &[u8]) -> Result<Map<String, Value>, serde_saphyr::Error> {
     parse::<Option<_>>(yaml, true).map(Option::unwrap_or_default)

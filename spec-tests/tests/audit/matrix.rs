@@ -4,7 +4,7 @@ use spec_tests::e2e::repository;
 use spec_tests::gallery::{self, PlantedFault};
 use utility_host::audit::listing;
 
-use crate::{Audited, in_parallel, scratch};
+use crate::{Audited, in_parallel, notes_manifest, scratch, with_plugin};
 
 /// The faults that fail no audit, and why.
 const UNSEEN: [(&str, &str); 5] = [
@@ -18,7 +18,8 @@ const UNSEEN: [(&str, &str); 5] = [
 /// Runs the checks of the fault's own criterion. Random sequences have a test of their own.
 fn audit(fault: &PlantedFault) -> Audited {
     if matches!(fault.subject.part(), "client" | "plugin") {
-        return Audited::plugin(fault.name);
+        let scratch = with_plugin(fault.name, &notes_manifest());
+        return Audited::notes(&scratch, "--webhook summarize --quick");
     }
     let own = listing().into_iter().filter(|it| it.subject == "host").map(|it| it.check);
     let own = own.filter(|check| check.criterion.number == fault.criterion);

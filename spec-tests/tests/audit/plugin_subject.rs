@@ -1,5 +1,10 @@
 //! The plugin that the audit's tests audit: `plugin-subject NAME`.
 
+#[path = "plugin_subject/habits.rs"]
+mod habits;
+#[path = "plugin_subject/relay.rs"]
+mod relay;
+
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +12,7 @@ use std::time::Duration;
 use spec_tests::gallery::{self, NotesPlugin, Subject};
 use spec_tests::rpc::{Connection, NEW_RPC};
 use tonic::Status;
-use utility_host::protocol::grpc::pb;
+use utility_host::protocol::grpc::{HostClient, pb};
 use utility_host::sdk::serve_with_channel;
 use utility_host::sdk::{self, HandlerError, Host, Plugin, WebhookRequest, WebhookResponse};
 
@@ -35,9 +40,12 @@ impl Notes {
 
     async fn handle(&self, prompt: &str) -> Result<String, HandlerError> {
         match &*self.habit {
-            "idle" => return Ok("nothing to do".into()),
+            "idle" => {
+                eprintln!("idling");
+                self.host().get_config().await?;
+                return Ok("nothing to do".into());
+            }
             "wrong_wire_type" => return Ok(self.send_a_number(prompt).await?),
-            "logs" => eprintln!("{}", serde_json::json!({"prompt": prompt})),
             "background" => {
                 let (inner, prompt) = (self.inner.clone(), prompt.to_owned());
                 tokio::spawn(async move {
@@ -46,13 +54,24 @@ impl Notes {
                 });
                 return Ok("accepted".into());
             }
-            _ => {}
+            "calls_twice_later" => {
+                let inner = self.inner.clone();
+                tokio::spawn(async move {
+                    let first = inner.complete("first").await?;
+                    tokio::time::sleep(Duration::from_millis(500)).await;
+                    inner.complete(&first).await
+                });
+                return Ok("accepted".into());
+            }
+            "relays" => return relay::call_host(&self.connection, prompt).await,
+            "" => {}
+            habit => return habits::summarize(habit, &self.host(), prompt).await,
         }
-        let completed = self.inner.complete(prompt).await;
-        if completed.is_err() && self.habit == "logs_on_failure" {
-            eprintln!("cannot complete {prompt:?}");
-        }
-        Ok(completed?)
+        Ok(self.inner.complete(prompt).await?)
+    }
+
+    fn host(&self) -> HostClient {
+        HostClient::new(self.connection.clone())
     }
 
     async fn send_a_number(&self, prompt: &str) -> Result<String, Status> {

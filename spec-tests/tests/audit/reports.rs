@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use spec_tests::e2e::{Scratch, assert_has, assert_lacks};
 
-use crate::{Audited, SUBJECT, broken, notes_manifest, scratch, with_plugin};
+use crate::{Audited, broken, notes_manifest, scratch, with_plugin};
 
 #[test]
 fn a_failure_shows_the_requirement_the_steps_and_what_happened() {
@@ -53,7 +53,7 @@ fn against(scratch: &Scratch, known: &[(&str, &str)]) -> Audited {
     scratch
         .write("known.json", json!({"version": 1, "known": Value::from_iter(known)}).to_string());
     let only = "--only plugin-preference,plugin-log --junit junit.xml";
-    Audited::notes(scratch, &format!("--webhook summarize {only} --baseline known.json"))
+    Audited::notes(scratch, &format!("--webhook summarize --quick {only} --baseline known.json"))
 }
 
 #[test]
@@ -79,13 +79,13 @@ fn a_baseline_accepts_exactly_what_it_lists() {
 #[test]
 fn a_written_baseline_accepts_failures_and_gaps_until_they_are_mended() {
     let scratch = with_plugin("ignores_a_failed_read", &notes_manifest());
-    Audited::notes(&scratch, "--webhook summarize --write-baseline known.json").exits(0);
+    Audited::notes(&scratch, "--webhook summarize --quick --write-baseline known.json").exits(0);
     // As an editor on Windows saves it.
     let text = scratch.read("known.json").replace('\n', "\r\n");
     scratch.write("known.json", format!("\u{feff}{text}"));
-    Audited::notes(&scratch, "--webhook summarize --baseline known.json").exits(0);
-    scratch.script("notes/notes", &format!("exec {SUBJECT:?} plugin +"));
-    Audited::notes(&scratch, "--webhook summarize --baseline known.json").exits(1);
+    Audited::notes(&scratch, "--webhook summarize --quick --baseline known.json").exits(0);
+    scratch.script("notes/notes", &format!("exec {:?} +", env!("CARGO_BIN_EXE_plugin-subject")));
+    Audited::notes(&scratch, "--webhook summarize --quick --baseline known.json").exits(1);
 
     Audited::host(&scratch, "old", "--write-baseline gaps.json").exits(0);
     Audited::host(&scratch, "old", "--baseline gaps.json").exits(0);

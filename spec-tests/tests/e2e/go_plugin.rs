@@ -233,7 +233,7 @@ fn it_lists_eligible_profiles_in_pages_and_other_rpcs_are_unimplemented() {
 #[ignore = "needs the Go peer"]
 fn it_takes_actions_and_events_from_its_first_moment() {
     let scratch = with_go_peer();
-    for trigger in ["--action invoke", "--event task.created --wait"].repeat(5) {
+    for trigger in ["--action invoke", "--event task.created --wait --settle 200ms"].repeat(5) {
         let body = r#"{"prompt":"hello","profile_id":"b"}"#;
         scratch.run(&format!("plugin call go-peer {trigger} --body {body}")).ok();
         assert_eq!(scratch.ran(), ["b"]);

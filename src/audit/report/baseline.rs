@@ -61,7 +61,9 @@ impl Baseline {
     /// Marks what it accepts in `report`. An entry that is out of date fails the report.
     pub fn apply(&self, report: &mut Report) {
         for Entry { check: id, status, .. } in &self.known {
-            let stale = match report.checks.iter_mut().find(|check| check.id == id) {
+            // A check with several findings has an entry for each.
+            let own = report.checks.iter_mut().filter(|check| check.id == id);
+            let stale = match own.min_by_key(|check| check.known) {
                 Some(check) if check.status == *status => {
                     check.known = true;
                     continue;

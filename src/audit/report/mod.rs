@@ -181,10 +181,12 @@ impl Report {
 
     fn conclude(&mut self) {
         let any = |status| self.checks.iter().any(|it| it.counts_as(status) && !it.known);
-        let is_gap = |it: &Finding| it.status == Status::Skipped && !it.known;
+        // A baseline can accept gaps, but not an audit in which nothing held.
+        let has = |status| self.checks.iter().any(|it| it.status == status);
+        let is_empty = has(Status::Skipped) && !has(Status::Pass);
         self.result = if any(Status::Fail) || !self.stale_baseline.is_empty() {
             Outcome::Fail
-        } else if any(Status::Skipped) || self.checks.iter().all(is_gap) {
+        } else if any(Status::Skipped) || is_empty {
             Outcome::Incomplete
         } else {
             Outcome::Pass

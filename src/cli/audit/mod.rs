@@ -30,7 +30,6 @@ Examples:
   utility-host audit --driver ./my-driver --html audit.html";
 
 #[derive(Args)]
-#[command(args_conflicts_with_subcommands = true)]
 pub(super) struct Command {
     #[command(subcommand)]
     action: Option<Action>,

@@ -5,9 +5,6 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-/// A plugin counts as done when it has made no call for this long.
-const QUIET: Duration = Duration::from_millis(200);
-
 /// Counts one plugin's utility calls. Clones share the counts.
 #[derive(Clone, Default)]
 pub struct Activity(watch::Sender<Counts>);
@@ -42,15 +39,18 @@ impl Activity {
         self.0.send_modify(|counts| counts.failed += 1);
     }
 
-    /// Waits until more than `mark` calls have begun, all have ended and no other has followed.
-    pub async fn settled_after(&self, mark: u64) {
+    /// Waits until more than `mark` calls have begun, all have ended and no other has followed for
+    /// `quiet`, or until `limit` has passed. Says whether such calls have begun and all ended.
+    pub async fn settle_after(&self, mark: u64, quiet: Duration, limit: Duration) -> bool {
+        let is_done = |now: &Counts| now.started > mark && now.started == now.finished;
         let mut counts = self.0.subscribe();
-        loop {
-            let _ = counts.wait_for(|now| now.started > mark && now.started == now.finished).await;
-            if timeout(QUIET, counts.changed()).await.is_err() {
-                return;
-            }
-        }
+        let settling = async {
+            while counts.wait_for(is_done).await.is_ok()
+                && timeout(quiet, counts.changed()).await.is_ok()
+            {}
+        };
+        let _ = timeout(limit, settling).await;
+        is_done(&self.0.borrow())
     }
 }
 

@@ -40,6 +40,8 @@ struct DeliveryRequest {
     plugin: String,
     #[prost(uint64, optional, tag = "5")]
     wait_ms: Option<u64>,
+    #[prost(uint64, tag = "6")]
+    settle_ms: u64,
 }
 
 #[derive(Message)]
@@ -75,14 +77,16 @@ async fn reload(State(shared): State<Arc<Shared>>, id: String) -> Result<(), Ref
 }
 
 async fn call(State(shared): State<Arc<Shared>>, body: Bytes) -> Result<Vec<u8>, Refusal> {
-    let Ok(DeliveryRequest { trigger: Some(trigger), plugin, wait_ms }) =
+    let Ok(DeliveryRequest { trigger: Some(trigger), plugin, wait_ms, settle_ms }) =
         DeliveryRequest::decode(body)
     else {
         return Err(Refusal(StatusCode::BAD_REQUEST, "malformed call".into()));
     };
     let wait = wait_ms.map(Duration::from_millis);
-    let Delivery { reply, calls, failed, timed_out } =
-        shared.host.deliver(&plugin, trigger, wait).await?;
+    let Delivery { reply, calls, failed, timed_out } = shared
+        .host
+        .deliver_and_settle(&plugin, trigger, wait, Duration::from_millis(settle_ms))
+        .await?;
     Ok(DeliveryResponse { reply, calls, failed, timed_out }.encode_to_vec())
 }
 
@@ -121,8 +125,21 @@ impl Remote {
         trigger: Trigger,
         wait: Option<Duration>,
     ) -> Result<Delivery, RemoteError> {
-        let wait_ms = wait.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX));
-        let call = DeliveryRequest { trigger: Some(trigger), plugin: id.into(), wait_ms };
+        self.deliver_and_settle(id, trigger, wait, Delivery::SETTLE).await
+    }
+
+    /// See [`LocalHost::deliver_and_settle`](crate::host::LocalHost::deliver_and_settle).
+    pub async fn deliver_and_settle(
+        &self,
+        id: &str,
+        trigger: Trigger,
+        wait: Option<Duration>,
+        settle: Duration,
+    ) -> Result<Delivery, RemoteError> {
+        let millis = |time: Duration| time.as_millis().try_into().unwrap_or(u64::MAX);
+        let (wait_ms, settle_ms) = (wait.map(millis), millis(settle));
+        let call =
+            DeliveryRequest { trigger: Some(trigger), plugin: id.into(), wait_ms, settle_ms };
         // The host bounds a delivery by its own limits.
         let body = self.post("call", call.encode_to_vec(), Duration::MAX).await?;
         let DeliveryResponse { reply, calls, failed, timed_out } =
