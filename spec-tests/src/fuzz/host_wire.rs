@@ -1,31 +1,27 @@
 //! Can any request make the host run the wrong profile, run twice or run without permission?
 //!
-//! What must happen is worked out from the unsplit bytes, by the second decoder and the spec's
-//! model. So a split that changes the result is a failure like any other.
+//! What must happen is worked out from the unsplit bytes, by the spec's oracle and model.
+//! So a split that changes the result is a failure like any other.
 
 use std::future::pending;
 use std::time::Duration;
 
-use http::{HeaderValue, Request, Uri};
+use http::{HeaderValue, Request};
 use http_body_util::BodyExt;
 use proptest::test_runner::{TestCaseError, TestCaseResult};
 use proptest::{prop_assert, prop_assert_eq};
 use prost::bytes::Bytes;
 use tonic::Status;
-use tonic::body::Body;
 use tower::{Service, ServiceExt};
-use utility_host::invocation::{Code, MAX_REQUEST_BYTES};
 use utility_host::protocol::go_plugin::GrpcService;
 use utility_host::spec::{
-    Cause, Expected, Failure, Fault, Outcome, Port, PortCall, ProfileState, Situation, Transport,
+    Cause, Expected, Failure, Fault, Outcome, Port, PortCall, ProfileState, Situation, wire,
 };
 
-use super::protobuf::{self, Fields, Rpc};
-use super::{Input, block_on, body, generate};
+use super::{Input, block_on, body, generate, protobuf};
 use crate::gallery::{Completion, PREFERENCE, Subject};
 use crate::recorder::{Record, Recorder};
 use crate::rig::judge;
-use crate::rpc::{NEW_RPC, OLD_RPC};
 
 /// Timers are good to a millisecond.
 const MARGIN: Duration = Duration::from_millis(2);
@@ -67,43 +63,43 @@ impl HostWire {
     /// Makes the request that `input` describes, and judges all that the host does.
     pub fn check(&mut self, input: &[u8]) -> TestCaseResult {
         let input = &mut Input::new(input);
-        let (rpc, transport, path) = input.pick(&[
-            (Rpc::New, Transport::Sdk, NEW_RPC),
-            (Rpc::Old, Transport::PromptOnly, OLD_RPC),
-        ]);
+        let rpc = input.pick(&[wire::Rpc::New, wire::Rpc::Old]);
         self.stage(input);
-        let header = timeout_header(input);
-        let timeout = header.as_ref().map(read_timeout).transpose();
-        let stall = stall(input, timeout.unwrap_or_default());
+        let timeout = timeout_header(input).map(|it| ("grpc-timeout".into(), it.as_bytes().into()));
+        let mut request = wire::Request { rpc, headers: Vec::from_iter(timeout), body: Vec::new() };
+        let nanos = request.read(|_| None).timeout_nanos.filter(|nanos| *nanos > 0);
+        let stall = stall(input, nanos.map(Duration::from_nanos_u128));
         let sizes = input.bytes(8);
-        let bytes = Bytes::from(generate::grpc_body(input, generate::request));
-        let read = timeout.and_then(|_| read_request(rpc, &bytes));
+        request.body = generate::grpc_body(input, generate::request);
+        let reading = request.read(|_| None);
 
-        let mut request = Request::new(body(bytes, sizes, None));
-        *request.uri_mut() = Uri::from_static(path);
-        if let Some(header) = header {
-            request.headers_mut().insert("grpc-timeout", header);
-        }
-        let reply = block_on(self.send(request, stall));
+        let reply = block_on(self.send(request, sizes, stall));
         let (record, reply) = (self.ports.take(), reply?);
         prop_assert_eq!(record.config_reads, 0, "the host read the plugin's configuration");
-
-        match read {
-            Ok([prompt, profile_id]) => {
-                self.situation.transport = transport;
-                self.situation.prompt = prompt;
-                self.situation.options = vec![profile_id];
-                judge(&cut_short(self.situation.expected(), stall), &reply, &record)
-            }
-            Err(code) => {
-                prop_assert_eq!(record, Record::default(), "a refused request touched a port");
-                prop_assert!(
-                    reply.as_ref().is_err_and(|error| error.code() == code),
-                    "expected {code:?}, got {reply:?}"
-                );
-                Ok(())
-            }
+        if let Some(code) = reading.reference_refusal {
+            prop_assert_eq!(record, Record::default(), "a refused request touched a port");
+            let is_refused = reply.as_ref().is_err_and(|error| error.code() as i32 == code as i32);
+            prop_assert!(is_refused, "expected {code:?}, got {reply:?}");
+            return Ok(());
         }
+        prop_assert!(reading.apply_to(&mut self.situation));
+        judge(&cut_short(self.situation.expected(), stall), &reply, &record)
+    }
+
+    /// Sends `request` to a wired host with these profiles, and gives what its ports saw too.
+    pub fn call(
+        &mut self,
+        request: wire::Request,
+        permitted: bool,
+        default: &str,
+        eligible: &[&str],
+    ) -> (Completion, Record) {
+        self.situation =
+            Situation { permitted, default: Some(default.into()), ..Situation::new("") };
+        self.situation.profiles =
+            eligible.iter().map(|id| (id.to_string(), ProfileState::Eligible)).collect();
+        self.ports.stage(&self.situation);
+        (block_on(self.send(request, &[], None)).unwrap(), self.ports.take())
     }
 
     fn stage(&mut self, input: &mut Input<'_>) {
@@ -124,9 +120,15 @@ impl HostWire {
 
     async fn send(
         &mut self,
-        request: Request<Body>,
+        wire::Request { rpc, headers, body: bytes }: wire::Request,
+        sizes: &[u8],
         stall: Option<Stall>,
     ) -> Result<Completion, TestCaseError> {
+        let mut request = Request::post(format!("/kandev.plugin.v1.Host/{}", rpc.method()));
+        for (name, value) in headers {
+            request = request.header(name, value);
+        }
+        let request = request.body(body(Bytes::from(bytes), sizes, None))?;
         let Situation { permitted, wired, .. } = self.situation;
         let Ok(service) = self.services[usize::from(permitted)][usize::from(wired)].ready().await;
         let held = stall.map(|stall| (self.ports.hold(stall.port), stall.duration));
@@ -163,35 +165,6 @@ fn timeout_header(input: &mut Input<'_>) -> Option<HeaderValue> {
         }
         _ => None,
     }
-}
-
-/// The time that the header gives a call, or the code that must refuse it.
-fn read_timeout(header: &HeaderValue) -> Result<Duration, Code> {
-    let units = [("n", 1), ("u", 1000), ("m", 1000), ("S", 1000), ("M", 60), ("H", 60)];
-    let mut unit = Duration::from_nanos(1);
-    for (suffix, factor) in units {
-        unit *= factor;
-        if let Some(digits) = header.to_str().ok().and_then(|text| text.strip_suffix(suffix))
-            && digits.len() <= 8
-            && !digits.starts_with('+')
-            && let Ok(count) = digits.parse::<u32>()
-        {
-            return if count == 0 { Err(Code::DeadlineExceeded) } else { Ok(unit * count) };
-        }
-    }
-    Err(Code::InvalidArgument)
-}
-
-/// The request in `body`, or the code that must refuse it.
-fn read_request(rpc: Rpc, body: &[u8]) -> Result<Fields, Code> {
-    let refusal = |frame| match protobuf::frame_header(frame) {
-        Some((length, _)) if length > MAX_REQUEST_BYTES => Code::ResourceExhausted,
-        _ => Code::InvalidArgument,
-    };
-    let frame = protobuf::frame_header(body).and_then(|(n, rest)| rest.split_at_checked(n));
-    let (message, extra) = frame.ok_or(refusal(body))?;
-    let fields = rpc.required(message).ok_or(Code::InvalidArgument)?;
-    if extra.is_empty() { Ok(fields) } else { Err(refusal(extra)) }
 }
 
 /// Makes a port answer just before the deadline or just after it.

@@ -17,6 +17,7 @@ use tokio::runtime::{Builder, Runtime};
 use tonic::Status;
 use tonic::body::Body;
 use tonic::codegen::tokio_stream;
+use utility_host::spec::wire::Rpc;
 
 pub use host_wire::HostWire;
 #[cfg(feature = "full")]
@@ -25,7 +26,6 @@ pub use sdk::check_sdk;
 
 use crate::gallery::{self, Subject};
 use input::Input;
-use protobuf::Rpc;
 
 /// One request to the host's gRPC service. `FUZZ_FAULT` names a faulty host to use in its place.
 pub fn host_wire(input: &[u8]) {
@@ -41,11 +41,12 @@ pub fn host_wire(input: &[u8]) {
     }
 }
 
-/// One message, read as each request by prost and by a second decoder.
+/// One message, read as each request by prost and by the spec's decoder.
 pub fn differential(input: &[u8]) {
     let message = request_message(input);
     for rpc in [Rpc::Old, Rpc::New] {
-        assert_eq!(rpc.ours(&message), rpc.required(&message), "{rpc:?} {message:02x?}");
+        let (ours, required) = (protobuf::ours(rpc, &message), protobuf::required(rpc, &message));
+        assert_eq!(ours, required, "{rpc:?} {message:02x?}");
     }
 }
 

@@ -18,6 +18,7 @@ use utility_host::protocol::grpc::pb::{GetConfigResponse, ListAgentProfilesRespo
 use utility_host::protocol::grpc::status::DOMAIN;
 use utility_host::protocol::grpc::to_struct;
 use utility_host::sdk::{Error, Host, Page, Reason, UtilityAgentOptions, preference};
+use utility_host::spec::wire;
 
 use super::{Input, block_on, body, generate, protobuf};
 use crate::gallery::{PREFERENCE, Subject};
@@ -64,7 +65,7 @@ pub fn check_sdk(subject: Subject, input: &[u8]) -> TestCaseResult {
             reply.judge(config, read_config(&reply.body))
         }
         "ListAgentProfiles" => {
-            let message = protobuf::only_message(&reply.body);
+            let message = wire::Frame::only_message(&reply.body);
             let page = message.and_then(|bytes| ListAgentProfilesResponse::decode(bytes).ok());
             reply.judge(block_on(host.list_agent_profiles(Page::default())), page)
         }
@@ -218,7 +219,7 @@ fn value(input: &mut Input<'_>, depth: u8) -> Value {
 
 /// The configuration in a reply's body, if JSON can hold all of it.
 fn read_config(body: &[u8]) -> Option<Struct> {
-    let reply = GetConfigResponse::decode(protobuf::only_message(body)?).ok()?;
+    let reply = GetConfigResponse::decode(wire::Frame::only_message(body)?).ok()?;
     let mut config = reply.config.unwrap_or_default();
     config.fields.values_mut().all(fit_to_json).then_some(config)
 }

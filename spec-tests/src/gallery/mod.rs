@@ -31,6 +31,7 @@ macro_rules! faults {
 
 mod clients;
 mod cores;
+mod decoders;
 mod plugins;
 mod wires;
 
@@ -61,9 +62,17 @@ pub fn faults() -> impl Iterator<Item = &'static PlantedFault> {
     [cores::FAULTS, wires::FAULTS, clients::FAULTS, plugins::FAULTS].into_iter().flatten()
 }
 
+/// The faults that only the wire fuzzer is asked to find.
+pub fn decoder_faults() -> impl Iterator<Item = &'static PlantedFault> {
+    decoders::FAULTS.iter()
+}
+
 /// The fault with this name. Panics if there is none.
 pub fn named(name: &str) -> &'static PlantedFault {
-    faults().find(|fault| fault.name == name).unwrap_or_else(|| panic!("no fault named {name}"))
+    faults()
+        .chain(decoder_faults())
+        .find(|fault| fault.name == name)
+        .unwrap_or_else(|| panic!("no fault named {name}"))
 }
 
 /// What a host has when it starts a plugin.

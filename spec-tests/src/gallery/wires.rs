@@ -8,6 +8,7 @@ use prost::bytes::Bytes;
 use tonic::body::Body;
 use tonic::{Code, Status};
 use tower::ServiceExt;
+use utility_host::spec::wire::Frame;
 
 use super::{Flaw, Wiring, named};
 use crate::rpc::{self, LooseRequest, NEW_RPC, OLD_RPC};
@@ -27,12 +28,12 @@ faults! { Wire:
     honours_a_cwd_field: 12 R 16, "sends the agent to the directory in field 3";
 }
 
-type Response = http::Response<Body>;
+pub(super) type Response = http::Response<Body>;
 
 /// A utility RPC that has arrived in full.
 #[derive(Clone)]
 pub struct Rpc {
-    head: Parts,
+    pub(super) head: Parts,
     body: Bytes,
 }
 
@@ -60,21 +61,30 @@ impl Rpc {
         self
     }
 
-    /// Changes the message, if the body is one well-formed frame.
-    fn edit(mut self, change: impl FnOnce(&mut LooseRequest)) -> Self {
-        let header = |length: usize| [&[0][..], &(length as u32).to_be_bytes()].concat();
-        if let Some((head, message)) = self.body.split_at_checked(5)
-            && head == header(message.len())
-            && let Ok(mut request) = LooseRequest::decode(message)
-        {
-            change(&mut request);
-            self.body = [header(request.encoded_len()), request.encode_to_vec()].concat().into();
+    /// The message, if the body is one well-formed frame.
+    pub(super) fn message(&self) -> Option<&[u8]> {
+        Frame::only_message(&self.body)
+    }
+
+    /// Replaces the message, if there is one.
+    pub(super) fn rewrite(mut self, change: impl FnOnce(&[u8]) -> Vec<u8>) -> Self {
+        if let Some(message) = self.message().map(change) {
+            self.body = [&[0][..], &(message.len() as u32).to_be_bytes(), &message].concat().into();
         }
         self
     }
 
+    /// Changes the message's fields, if they can be read.
+    fn edit(self, change: impl FnOnce(&mut LooseRequest)) -> Self {
+        self.rewrite(|message| {
+            let Ok(mut request) = LooseRequest::decode(message) else { return message.into() };
+            change(&mut request);
+            request.encode_to_vec()
+        })
+    }
+
     /// The real adapter's answer.
-    async fn to(self, wiring: Wiring) -> Response {
+    pub(super) async fn to(self, wiring: Wiring) -> Response {
         let request = Request::from_parts(self.head, Body::new(Full::new(self.body)));
         let Ok(response) = rpc::serve(wiring.host).oneshot(request).await;
         response

@@ -1,6 +1,7 @@
 //! Audits the audit, by running the real command on subjects whose faults are known.
 
 mod drivers;
+mod fuzz;
 mod hosts;
 mod kandev;
 mod matrix;

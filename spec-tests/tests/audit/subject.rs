@@ -30,9 +30,25 @@ fn service(name: &str, wiring: Wiring) -> GrpcService {
         "old" => rpc::old_host(wiring),
         "refuses_everything" => refusing(usize::MAX, Status::failed_precondition("no"), wiring),
         "starts_slowly" => refusing(5, Status::unimplemented("not wired yet"), wiring),
+        "one_slot" => with_one_slot(wiring),
         "logs_the_prompt" => rpc::serve(Arc::new(Chatty(wiring.host))),
         fault => gallery::named(fault).subject.service(wiring),
     }
+}
+
+/// A sound host that refuses every call while it serves another.
+fn with_one_slot(wiring: Wiring) -> GrpcService {
+    static SLOT: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+    let correct = rpc::serve(wiring.host);
+    GrpcService::new(tower::service_fn(move |request| {
+        let correct = correct.clone();
+        async move {
+            match SLOT.try_lock() {
+                Ok(_slot) => correct.oneshot(request).await,
+                Err(_) => Ok(Status::resource_exhausted("busy").into_http()),
+            }
+        }
+    }))
 }
 
 /// Answers a plugin's first `count` calls with `status`.

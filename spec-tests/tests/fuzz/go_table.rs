@@ -1,7 +1,9 @@
 //! Odd requests, with Go's verdict on each and ours.
 
-use spec_tests::fuzz::protobuf::Difference::{self, *};
-use spec_tests::fuzz::protobuf::Rpc::{self, *};
+use spec_tests::fuzz::protobuf;
+use utility_host::spec::wire::Feature::{self, DeepGroups, LargeNumberInGroup, WrongWireType};
+use utility_host::spec::wire::Rpc::{self, *};
+use utility_host::spec::wire::{Duty, Features, Fields};
 
 use Verdict::*;
 
@@ -12,7 +14,7 @@ pub enum Verdict {
     /// Both refuse it.
     Neither,
     /// Go reads this, and we refuse it.
-    OnlyGo(&'static str, &'static str, Difference),
+    OnlyGo(&'static str, &'static str, Feature),
 }
 
 /// The prompt `p`, then `inner` within this many groups.
@@ -45,7 +47,7 @@ pub fn table() -> Vec<(&'static str, Rpc, Vec<u8>, Verdict)> {
         ("a field in 100 groups",       New, in_groups(100, b"\x08\x00"),                   OnlyGo("p", "", DeepGroups)),
         ("10,001 groups",               New, in_groups(10_001, b""),                        OnlyGo("p", "", DeepGroups)),
         ("10,002 groups",               New, in_groups(10_002, b""),                        Neither),
-        ("field 2^29 in a group",       New, in_groups(1, b"\x80\x80\x80\x80\x10\x00"),     OnlyGo("p", "", FieldNumber)),
+        ("field 2^29 in a group",       New, in_groups(1, b"\x80\x80\x80\x80\x10\x00"),     OnlyGo("p", "", LargeNumberInGroup)),
         ("field 2^31 in a group",       New, in_groups(1, b"\x80\x80\x80\x80\x40\x00"),     Neither),
         ("a padded key and length",     New, p(b"\x92\x80\x00\x81\x80\x00a"),               Both("p", "a")),
         ("a key of 10 bytes",           New, p(b"\x92\x80\x80\x80\x80\x80\x80\x80\x80\x00\x01a"),     Both("p", "a")),
@@ -54,12 +56,12 @@ pub fn table() -> Vec<(&'static str, Rpc, Vec<u8>, Verdict)> {
         ("a length of 2^32",            New, p(b"\x12\x80\x80\x80\x80\x10"),                Neither),
         ("an ID cut short",             New, p(b"\x12\x02a"),                               Neither),
         ("a key with no value",         New, p(b"\x12"),                                    Neither),
-        ("the ID as a varint",          New, p(b"\x10\x01"),                                OnlyGo("p", "", WireType)),
-        ("the ID as 32 bits",           New, p(b"\x15fast"),                                OnlyGo("p", "", WireType)),
-        ("the ID as 64 bits",           New, p(b"\x11thorough"),                            OnlyGo("p", "", WireType)),
-        ("the ID as a group",           New, p(b"\x13\x14"),                                OnlyGo("p", "", WireType)),
-        ("a good ID, then a varint",    New, p(b"\x12\x01a\x10\x01"),                       OnlyGo("p", "a", WireType)),
-        ("the prompt as a varint",      Old, b"\x08\x01".into(),                            OnlyGo("", "", WireType)),
+        ("the ID as a varint",          New, p(b"\x10\x01"),                                OnlyGo("p", "", WrongWireType)),
+        ("the ID as 32 bits",           New, p(b"\x15fast"),                                OnlyGo("p", "", WrongWireType)),
+        ("the ID as 64 bits",           New, p(b"\x11thorough"),                            OnlyGo("p", "", WrongWireType)),
+        ("the ID as a group",           New, p(b"\x13\x14"),                                OnlyGo("p", "", WrongWireType)),
+        ("a good ID, then a varint",    New, p(b"\x12\x01a\x10\x01"),                       OnlyGo("p", "a", WrongWireType)),
+        ("the prompt as a varint",      Old, b"\x08\x01".into(),                            OnlyGo("", "", WrongWireType)),
         ("wire type 6",                 New, p(b"\x16"),                                    Neither),
         ("wire type 7",                 New, p(b"\x1f"),                                    Neither),
         ("an ID that is not UTF-8",     New, p(b"\x12\x01\xff"),                            Neither),
@@ -74,15 +76,23 @@ pub fn table() -> Vec<(&'static str, Rpc, Vec<u8>, Verdict)> {
 }
 
 #[test]
-fn we_and_the_second_decoder_read_the_table() {
+fn we_and_the_oracle_read_the_table() {
     for (name, rpc, message, verdict) in table() {
         let (go, ours) = match verdict {
             Both(prompt, id) => (Some(([prompt, id], None)), Some([prompt, id])),
             Neither => (None, None),
             OnlyGo(prompt, id, difference) => (Some(([prompt, id], Some(difference))), None),
         };
-        let go = go.map(|(fields, difference)| (fields.map(String::from), difference));
-        assert_eq!(rpc.like_go(&message), go, "{name}");
-        assert_eq!(rpc.ours(&message), ours.map(|fields| fields.map(String::from)), "{name}");
+        let fields =
+            |[prompt, id]: [&str; 2]| Fields { prompt: prompt.into(), profile_id: id.into() };
+        let mut features = Features::default();
+        let read = rpc.decode(&message, &mut features);
+        let difference = features.iter().find(|it| it.duty() == Duty::ShouldRefuse);
+        assert_eq!(
+            read.map(|it| (it, difference)),
+            go.map(|(it, why)| (fields(it), why)),
+            "{name}"
+        );
+        assert_eq!(protobuf::ours(rpc, &message), ours.map(fields), "{name}");
     }
 }

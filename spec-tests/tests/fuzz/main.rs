@@ -4,6 +4,8 @@ mod corpus;
 #[cfg(feature = "full")]
 mod go_peer;
 mod go_table;
+#[cfg(feature = "full")]
+mod vectors;
 
 use std::panic::catch_unwind;
 

@@ -60,10 +60,7 @@ pub(super) const CHECKS: [WireCheck; 8] = [
     WireCheck {
         check: ERRORS,
         inputs: "requests with a timeout, or whose error has a code in the contract",
-        applies: |it| {
-            it.reading.timeout_nanos.is_some()
-                || matches!(it.allowed.refusal, Refusal::For(_) | Refusal::TooLarge)
-        },
+        applies: bears_on_errors,
     },
     WireCheck {
         check: SURVIVAL,
@@ -81,6 +78,11 @@ pub(super) const CHECKS: [WireCheck; 8] = [
         applies: |it| it.allowed.run.is_some(),
     },
 ];
+
+fn bears_on_errors(case: &Case) -> bool {
+    case.reading.timeout_nanos.is_some()
+        || matches!(case.allowed.refusal, Refusal::For(_) | Refusal::TooLarge)
+}
 
 fn is_valid(case: &Case) -> bool {
     case.input.permitted && case.reading.features.duty() <= Duty::ServeOrRefuse
@@ -104,7 +106,7 @@ pub(super) fn failed_by(symptom: Symptom, case: &Case) -> Check {
     match symptom {
         RunsWithoutPermission => PERMISSION,
         RunsMalformed | RunsUnasked => MALFORMED,
-        WrongError if case.allowed.refusal != Refusal::Never => ERRORS,
+        WrongError if bears_on_errors(case) => ERRORS,
         RunsWrongProfile | LooksUpWrongId | WrongError => match case.input.request.rpc {
             Rpc::Old => OLD_RPC,
             Rpc::New => DECODING,

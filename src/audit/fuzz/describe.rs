@@ -1,7 +1,7 @@
 //! Puts an input, its right outcomes and what happened into words.
 
 use super::history::{AgentRun, Ending, Response};
-use super::input::{Case, Input, Profiles};
+use super::input::{Case, Input, Profiles, gunzip};
 use super::judge::{Symptom, Violation, answer};
 use super::replay::hex_with_runs;
 use crate::audit::report::Evidence;
@@ -15,17 +15,13 @@ const MAX_SHOWN_DIGITS: usize = 400;
 pub(super) fn finding(symptom: Symptom, case: &Case) -> String {
     match (symptom, case.reading.features.iter().next_back()) {
         (Symptom::Lenient, Some(damage)) => format!("runs a request with {}", damage.text()),
-        _ => format!("{} {}", misdeed(symptom), case.shape().text()),
+        _ => finding_of(symptom, &case.shape().text()),
     }
 }
 
-/// Names a finding that no request shows alone.
-pub(super) fn finding_among_others(symptom: Symptom) -> String {
-    format!("{} a request among many", misdeed(symptom))
-}
-
-fn misdeed(symptom: Symptom) -> &'static str {
-    match symptom {
+/// The same, for a request that is described in other words than by its shape.
+pub(super) fn finding_of(symptom: Symptom, request: &str) -> String {
+    let action = match symptom {
         Symptom::RunsWithoutPermission => "skips the permission check for",
         Symptom::RunsMalformed | Symptom::Lenient => "does not refuse",
         Symptom::RunsWrongProfile => "runs the wrong profile for",
@@ -40,7 +36,8 @@ fn misdeed(symptom: Symptom) -> &'static str {
         Symptom::MissesDeadline => "overruns the deadline of",
         Symptom::Hangs => "never answers",
         Symptom::StopsServing => "stops serving after",
-    }
+    };
+    format!("{action} {request}")
 }
 
 /// The steps that send `input`.
@@ -65,6 +62,15 @@ pub(super) fn outcome(case: &Case, violation: &Violation, profiles: &Profiles) -
     if *symptom == Symptom::StopsServing {
         return Evidence::judged("make a plain call", "an answer", ending(response), false);
     }
+    if *symptom == Symptom::RunsUnasked {
+        let expected = "only the prompts of open requests run";
+        return Evidence::judged(
+            "see what the agents got",
+            expected,
+            what_ran(runs, profiles),
+            false,
+        );
+    }
     let mut expected = allowed(case, profiles);
     if *symptom == Symptom::Lenient {
         expected = "an error, and nothing runs".into();
@@ -75,7 +81,7 @@ pub(super) fn outcome(case: &Case, violation: &Violation, profiles: &Profiles) -
     Evidence::judged("see what the plugin and the agents got", expected, happened, false)
 }
 
-pub(super) fn what_ran(runs: &[AgentRun], profiles: &Profiles) -> String {
+fn what_ran(runs: &[AgentRun], profiles: &Profiles) -> String {
     let each = runs
         .iter()
         .take(3)
@@ -84,7 +90,7 @@ pub(super) fn what_ran(runs: &[AgentRun], profiles: &Profiles) -> String {
 }
 
 /// The right outcomes of `case`.
-pub(super) fn allowed(case: &Case, profiles: &Profiles) -> String {
+fn allowed(case: &Case, profiles: &Profiles) -> String {
     let refusal = match case.allowed.refusal.codes() {
         None => Some("an error, and nothing runs".into()),
         Some([]) => None,
@@ -145,7 +151,11 @@ fn frames(rpc: Rpc, body: &[u8]) -> String {
     let Some(Frame { flag, length, message, rest }) = Frame::first(body) else {
         return "no whole frame".into();
     };
-    let mut text = format!("flag {flag}, length {length} {{ {} }}", fields(rpc, message));
+    let content = match (flag == 1).then(|| gunzip(message)).flatten() {
+        Some(message) => format!("gzip of {}", fields(rpc, &message)),
+        None => fields(rpc, message),
+    };
+    let mut text = format!("flag {flag}, length {length} {{ {content} }}");
     match Frame::only_message(rest) {
         Some(second) => text += &format!(", then a second message {{ {} }}", fields(rpc, second)),
         None if rest.is_empty() => {}
@@ -161,6 +171,7 @@ fn fields(rpc: Rpc, mut message: &[u8]) -> String {
             shown.push(format!("{} more bytes", message.len()));
             break;
         }
+        let before = message;
         let Field { number, wire_type, value } =
             match Field::take(&mut message, &mut Features::default()) {
                 Ok(field) => field,
@@ -169,17 +180,25 @@ fn fields(rpc: Rpc, mut message: &[u8]) -> String {
                     break;
                 }
             };
+        let (encoded, mut count) = (&before[..before.len() - message.len()], 1);
+        while let Some(rest) = message.strip_prefix(encoded) {
+            (message, count) = (rest, count + 1);
+        }
         let name = rpc.field_name(number).filter(|_| depth == 0);
         let name = name.map_or_else(|| format!("field {number}"), String::from);
-        shown.push(match wire_type {
+        let text = match wire_type {
             Field::BYTES => format!("{name} = {}", bytes(value)),
             Field::START_GROUP => format!("{name} starts a group"),
             Field::END_GROUP => format!("{name} ends a group"),
             Field::VARINT => format!("{name} = varint 0x{}", hex(value)),
             _ => format!("{name} = fixed 0x{}", hex(value)),
-        });
-        depth += usize::from(wire_type == Field::START_GROUP);
-        depth = depth.saturating_sub((wire_type == Field::END_GROUP).into());
+        };
+        shown.push(if count > 1 { format!("{text} ({count} times)") } else { text });
+        match wire_type {
+            Field::START_GROUP => depth += count,
+            Field::END_GROUP => depth = depth.saturating_sub(count),
+            _ => {}
+        }
     }
     shown.join(", ")
 }

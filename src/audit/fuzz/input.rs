@@ -123,10 +123,6 @@ pub(super) struct Shape {
 }
 
 impl Shape {
-    pub(super) fn is_plain(self) -> bool {
-        self == Self::default()
-    }
-
     pub(super) fn includes(self, other: Self) -> bool {
         self.features.includes(other.features)
             && self.is_old_rpc >= other.is_old_rpc

@@ -6,7 +6,7 @@ use tonic::Code;
 
 use super::history::{AgentRun, Ending, History, Response, answer_of};
 use super::input::{Case, DIRECTORY, Profiles, gunzip};
-use crate::spec::wire::{Duty, Refusal, Request, Rpc, Run};
+use crate::spec::wire::{Duty, Frame, MAX_MESSAGE_BYTES, Refusal, Request, Rpc, Run};
 use crate::spec::{Cause, Failure};
 
 /// A host may give up at once on a call with no more time than this, and the slow profile needs
@@ -53,6 +53,8 @@ pub(super) struct Violation {
 pub(super) struct Verdicts {
     /// Each with the index of its input.
     pub(super) violations: Vec<(usize, Violation)>,
+    /// Inputs that may have been refused only because the host was busy, which tells nothing.
+    pub(super) inconclusive: Vec<usize>,
     /// Runs that belong to no input.
     pub(super) strays: Vec<AgentRun>,
 }
@@ -105,6 +107,8 @@ impl Judge {
                 verdicts
                     .violations
                     .push((index, Violation { symptom, is_certain, response, runs }));
+            } else if is_busy(case, &response) {
+                verdicts.inconclusive.push(index);
             }
         }
         verdicts
@@ -164,8 +168,7 @@ fn wrong_failure(case: &Case, response: &Response) -> Option<Symptom> {
         let message = String::from_utf8_lossy(&response.content);
         let Refusal::For(cause @ Cause::Missing(_)) = &allowed.refusal else { return None };
         let has_the_form = Cause::Missing("\n".into()).accepts_message(&message);
-        let is_short = reading.fields.as_ref().is_some_and(|it| it.profile_id.len() <= 32);
-        let is_wrong = has_the_form && is_short && !cause.accepts_message(&message);
+        let is_wrong = has_the_form && !cause.accepts_message(&message);
         return is_wrong.then_some(Symptom::LooksUpWrongId);
     }
     let has_expired = reading.timeout_nanos.is_some_and(|timeout| {
@@ -179,6 +182,27 @@ fn wrong_failure(case: &Case, response: &Response) -> Option<Symptom> {
         Some(code) => is_operational(code) && (has_expired || is_large),
     };
     (!is_right).then_some(Symptom::WrongError)
+}
+
+fn is_busy(case: &Case, response: &Response) -> bool {
+    match response.status() {
+        Some(Code::Unavailable | Code::Aborted) => true,
+        Some(Code::ResourceExhausted) => {
+            Frame::first(&case.input.request.body).is_none_or(|it| it.length <= MAX_MESSAGE_BYTES)
+        }
+        _ => false,
+    }
+}
+
+/// False if no host can show `symptom` for `case`, which then need not be sent to find out.
+pub(super) fn could_show(symptom: Symptom, case: &Case) -> bool {
+    let duty = case.reading.features.duty();
+    match symptom {
+        Symptom::RunsWithoutPermission => !case.input.permitted,
+        Symptom::RunsMalformed => duty == Duty::Refuse,
+        Symptom::Lenient => duty == Duty::ShouldRefuse && case.allowed.run.is_some(),
+        _ => true,
+    }
 }
 
 /// Whether a full queue, a slow machine or another request's fault could explain this failure.

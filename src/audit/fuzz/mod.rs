@@ -3,9 +3,11 @@
 //! `generate` makes inputs, and [`crate::spec::wire`] gives the right outcomes of each. `run` has
 //! the [`sender`] plugin send them in batches, and records a `history`. `judge` compares the two.
 //! `trial` sends a suspect again alone, makes it smaller with `shrink`, and confirms it on a new
-//! start of the host. `campaign` is the loop around these.
+//! start of the host. `causes` keeps one finding for each cause, and `campaign` is the loop
+//! around these.
 
 mod campaign;
+mod causes;
 mod checks;
 mod describe;
 mod encode;

@@ -119,11 +119,14 @@ pub(super) fn translate(input: &Input, from: &Profiles, to: &Profiles) -> Input 
         pairs.extend([(old.to_owned(), new.to_owned()), (old.to_uppercase(), new.to_uppercase())]);
     }
     pairs.retain(|(old, new)| old.len() == new.len() && !old.is_empty());
+    let mut may_start = [false; 256];
+    pairs.iter().for_each(|(old, _)| may_start[usize::from(old.as_bytes()[0])] = true);
     let mut input = input.clone();
     let values = input.request.headers.iter_mut().map(|(_, value)| value);
     for bytes in values.chain([&mut input.request.body]) {
         let mut at = 0;
-        while at < bytes.len() {
+        while let Some(gap) = bytes[at..].iter().position(|byte| may_start[usize::from(*byte)]) {
+            at += gap;
             let matches = pairs.iter().filter_map(|(old, new)| {
                 let length = old.bytes().zip(&bytes[at..]).take_while(|(a, b)| a == *b).count();
                 (length >= old.len().min(MIN_ID_PART)).then(|| &new.as_bytes()[..length])

@@ -57,7 +57,7 @@ impl Caller {
 }
 
 /// A started host with the fuzzer's profiles and plugins.
-pub(super) struct Target {
+pub(super) struct Session {
     pub(super) started: Started,
     pub(super) profiles: Profiles,
     /// Why the host cannot be fuzzed, if so.
@@ -75,7 +75,7 @@ pub(super) struct Target {
     unfinished_record: Vec<u8>,
 }
 
-impl Target {
+impl Session {
     pub(super) async fn start(launch: &Launch) -> Result<Self, crate::audit::Error> {
         let driver = Driver::spawn(launch, |_| ())?;
         let records = File::create_new(driver.folder().join("records"))?;
@@ -135,6 +135,16 @@ impl Target {
             self.connect(caller).await?;
         }
         self.unfit = self.await_service().await?.err();
+        // A host may get ready for each plugin apart.
+        let since = Instant::now();
+        for caller in [Caller::Denied, Caller::Bystander] {
+            while self.unfit.is_none()
+                && since.elapsed() < START_WAIT
+                && is_starting(&self.plain_call(caller, START_WAIT).await)
+            {
+                sleep(POLL).await;
+            }
+        }
         Ok(())
     }
 
@@ -189,9 +199,7 @@ impl Target {
             }
             let old = self.plain_call(Caller::Permitted, START_WAIT).await;
             serves_old_rpc = old.is_ok();
-            let is_starting =
-                matches!(old.status(), Some(Code::Unimplemented | Code::Unavailable) | None);
-            if !serves_old_rpc && (!is_starting || since.elapsed() > START_WAIT) {
+            if !serves_old_rpc && (!is_starting(&old) || since.elapsed() > START_WAIT) {
                 let (code, message) = (new.label(), quote(&String::from_utf8_lossy(&new.content)));
                 return Ok(Err(format!("the host serves no plain call: {code} {message}")));
             }
@@ -267,6 +275,10 @@ impl Target {
         }
         self.driver.end().await;
     }
+}
+
+fn is_starting(response: &Response) -> bool {
+    matches!(response.status(), Some(Code::Unimplemented | Code::Unavailable) | None)
 }
 
 /// A response for each input. A plugin that has gone loses its socket.

@@ -144,8 +144,14 @@ fn http_request(raw: RawRequest) -> http::Result<http::Request<Body>> {
         // This hides the size, of which hyper would make a `content-length`. gRPC has none.
         Body::new(Full::new(body).map_frame(|frame| frame))
     } else {
-        let sizes = splits.into_iter().map(|size| size as usize).chain([usize::MAX]);
-        let pieces = sizes.map(move |size| body.split_to(size.min(body.len())));
+        let mut pieces = Vec::new();
+        // Some servers close a connection that sends many empty frames, so none is sent by chance.
+        for size in splits.into_iter().map(|size| size as usize) {
+            if size < body.len() {
+                pieces.push(body.split_to(size));
+            }
+        }
+        let pieces = pieces.into_iter().chain([body]);
         Body::new(StreamBody::new(stream::iter(pieces.map(|it| Ok::<_, Status>(Frame::data(it))))))
     };
     let mut request = http::Request::post(format!("/kandev.plugin.v1.Host/{method}"))

@@ -6,6 +6,8 @@ use crate::spec::wire::{Features, Field, Frame, Request, Rpc};
 
 /// Messages longer than this are cut only along their fields, and at their end.
 const MAX_BYTEWISE: usize = 64;
+/// Fields after this many are cut as plain bytes.
+const MAX_FIELDS: usize = 50_000;
 
 /// Inputs that are each simpler than `input` in one way, the boldest first.
 pub(super) fn simpler(input: &Input) -> impl Iterator<Item = Input> {
@@ -55,7 +57,9 @@ fn shorter_second_frames(rest: &[u8]) -> impl Iterator<Item = Vec<u8>> {
 
 fn shorter_messages(message: &[u8]) -> impl Iterator<Item = Vec<u8>> {
     let (mut rest, mut fields, mut starts) = (message, Vec::new(), vec![0]);
-    while let Ok(field) = Field::take(&mut rest, &mut Features::default()) {
+    while fields.len() < MAX_FIELDS
+        && let Ok(field) = Field::take(&mut rest, &mut Features::default())
+    {
         fields.push(field);
         starts.push(message.len() - rest.len());
     }

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 
 use tokio::time::sleep;
 
+use super::causes::{Discovery, Needs};
 use super::encode::{PROFILE_ID, PROMPT, frame, text};
 use super::history::{History, Response};
 use super::input::{Case, Input, Profiles};
-use super::judge::{Judge, Symptom, Verdicts, Violation, may_be_passing};
+use super::judge::{Judge, Symptom, Verdicts, Violation, could_show, may_be_passing};
 use super::replay::translate;
-use super::run::{Caller, Target};
+use super::run::{Caller, Session};
 use super::shrink;
 use crate::audit::Error;
 use crate::audit::driver::Launch;
@@ -19,9 +20,13 @@ use crate::spec::wire::Rpc;
 
 /// How long a host may be silent before that is looked into, and before it is a finding.
 const SUSPICIOUS_SILENCE: Duration = Duration::from_millis(1500);
-const WRONG_SILENCE: Duration = Duration::from_secs(5);
+const WRONG_SILENCE: Duration = Duration::from_secs(3);
+/// The same for a smaller form of an input that has hung. The result is confirmed afterwards.
+const SHRINKING_SILENCE: Duration = Duration::from_millis(100);
 /// A host gets this many times the length of its first call on top.
 const CALL_TIMES: u32 = 10;
+/// And this for each byte of the largest request, which is about 3 s for each MiB.
+const SILENCE_PER_BYTE: Duration = Duration::from_micros(3);
 /// The pauses between tries of a call that fails as it might on a busy host. Together they outlast
 /// the slow profile's agent, which may hold the host's only slot.
 const PAUSES: [Duration; 3] =
@@ -29,48 +34,42 @@ const PAUSES: [Duration; 3] =
 /// How long a failure is shrunk, and how long an advisory, which sound hosts have too.
 const SHRINK_TIME: Duration = Duration::from_secs(2);
 const ADVISORY_SHRINK_TIME: Duration = Duration::from_millis(100);
-
-/// Inputs that show a violation when a new start of the host gets them in turn.
-#[derive(Clone)]
-pub(super) struct Reproduction {
-    /// Sent first, where the fault needs what an earlier request leaves behind.
-    pub(super) earlier: Option<Input>,
-    pub(super) case: Case,
-    pub(super) violation: Violation,
-}
+/// However busy the machine, this many smaller forms of a failure are tried, if each ends promptly.
+/// So a finding, which is named after the smallest, has the same name in every run.
+const MIN_SHRINK_TRIES: usize = 100;
 
 /// A host under test. All inputs and results speak of the profiles of its first start.
-pub(super) struct Bench<'a> {
+pub(super) struct HostUnderTest<'a> {
     launch: &'a Launch,
     /// `None` only while the host is started again.
-    target: Option<Target>,
+    session: Option<Session>,
     pub(super) profiles: Profiles,
     judge: Judge,
     is_serving: bool,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> HostUnderTest<'a> {
     pub(super) async fn start(launch: &'a Launch) -> Result<Self, Error> {
-        let target = Target::start(launch).await?;
-        let (profiles, judge) = (target.profiles.clone(), Judge::new(&target.profiles));
-        Ok(Self { launch, target: Some(target), profiles, judge, is_serving: true })
+        let session = Session::start(launch).await?;
+        let (profiles, judge) = (session.profiles.clone(), Judge::new(&session.profiles));
+        Ok(Self { launch, session: Some(session), profiles, judge, is_serving: true })
     }
 
-    pub(super) fn target(&mut self) -> &mut Target {
-        self.target.as_mut().expect("a failed restart ends the run")
+    pub(super) fn session(&mut self) -> &mut Session {
+        self.session.as_mut().expect("a failed restart ends the run")
     }
 
     pub(super) async fn stop(&mut self) {
-        if let Some(target) = self.target.take() {
-            target.stop(self.is_serving).await;
+        if let Some(session) = self.session.take() {
+            session.stop(self.is_serving).await;
         }
     }
 
     pub(super) async fn restart(&mut self) -> Result<(), Error> {
         self.stop().await;
-        let target = self.target.insert(Target::start(self.launch).await?);
-        (self.judge, self.is_serving) = (Judge::new(&target.profiles), true);
-        target.unfit.take().map_or(Ok(()), |why| Err(format!("once restarted, {why}").into()))
+        let session = self.session.insert(Session::start(self.launch).await?);
+        (self.judge, self.is_serving) = (Judge::new(&session.profiles), true);
+        session.unfit.take().map_or(Ok(()), |why| Err(format!("once restarted, {why}").into()))
     }
 
     /// Sends `cases` at once and judges them. `on_history` sees what happened first.
@@ -88,7 +87,7 @@ impl<'a> Bench<'a> {
         silence: Duration,
         on_history: impl FnOnce(&History),
     ) -> Result<Verdicts, Error> {
-        let (current, translated) = (self.target().profiles.clone(), &mut Vec::new());
+        let (current, translated) = (self.session().profiles.clone(), &mut Vec::new());
         if current != self.profiles {
             for case in cases {
                 translated
@@ -96,8 +95,9 @@ impl<'a> Bench<'a> {
             }
         }
         let cases = if translated.is_empty() { cases } else { translated };
-        let patience = self.patience(silence);
-        let history = self.target().send(cases.iter().map(|case| &case.input), patience).await?;
+        let largest = cases.iter().map(|case| case.input.request.body.len()).max().unwrap_or(0);
+        let patience = self.patience(silence) + SILENCE_PER_BYTE * largest as u32;
+        let history = self.session().send(cases.iter().map(|case| &case.input), patience).await?;
         on_history(&history);
         let mut verdicts = self.judge.batch(cases, history);
         let runs = verdicts.violations.iter_mut().flat_map(|(_, violation)| &mut violation.runs);
@@ -110,17 +110,17 @@ impl<'a> Bench<'a> {
     }
 
     fn patience(&mut self, silence: Duration) -> Duration {
-        silence + self.target().call_time * CALL_TIMES
+        silence + self.session().call_time * CALL_TIMES
     }
 
     /// How the host fails plain calls, if it does.
-    pub(super) async fn outage(&mut self, is_final: bool) -> Option<Violation> {
-        let patience = self.patience(if is_final { WRONG_SILENCE } else { SUSPICIOUS_SILENCE });
+    pub(super) async fn outage(&mut self, silence: Duration) -> Option<Violation> {
+        let patience = self.patience(silence);
         for caller in [Caller::Bystander, Caller::Permitted] {
             let (since, mut pauses) = (Instant::now(), PAUSES.into_iter());
             loop {
-                let is_connected = self.target().reconnect().await;
-                let response = self.target().plain_call(caller, patience).await;
+                let is_connected = self.session().reconnect().await;
+                let response = self.session().plain_call(caller, patience).await;
                 if response.is_ok() && is_connected {
                     break;
                 }
@@ -140,22 +140,32 @@ impl<'a> Bench<'a> {
         Violation { symptom: Symptom::StopsServing, is_certain: false, response, runs: Vec::new() }
     }
 
-    async fn once(&mut self, case: &Case, silence: Duration) -> Result<Option<Violation>, Error> {
-        let mut verdicts = self.send(slice::from_ref(case), silence, |_| ()).await?;
+    async fn once(
+        &mut self,
+        case: &Case,
+        silence: Duration,
+        on_history: impl FnOnce(&History),
+    ) -> Result<Option<Violation>, Error> {
+        let mut verdicts = self.send(slice::from_ref(case), silence, on_history).await?;
         Ok(verdicts.violations.pop().map(|(_, violation)| violation))
     }
 
     /// What is wrong when `case` is sent alone, unless it passes within a few tries.
-    pub(super) async fn alone(
+    pub(super) async fn alone(&mut self, case: &Case) -> Result<Option<Violation>, Error> {
+        self.persistently(case, SUSPICIOUS_SILENCE, |_| ()).await
+    }
+
+    async fn persistently(
         &mut self,
         case: &Case,
-        is_final: bool,
+        silence: Duration,
+        mut on_history: impl FnMut(&History),
     ) -> Result<Option<Violation>, Error> {
         let (since, mut pauses) = (Instant::now(), PAUSES.into_iter());
         loop {
-            let silence = if is_final { WRONG_SILENCE } else { SUSPICIOUS_SILENCE };
-            let violation = self.once(case, silence).await?;
+            let violation = self.once(case, silence, &mut on_history).await?;
             let may_pass = violation.as_ref().is_some_and(|it| !it.is_certain);
+            // A failure that is slow to come has had its pause.
             match pauses.next().filter(|_| may_pass && since.elapsed() < SUSPICIOUS_SILENCE / 2) {
                 Some(pause) => sleep(pause).await,
                 None => return Ok(violation),
@@ -163,33 +173,44 @@ impl<'a> Bench<'a> {
         }
     }
 
-    /// Sends `earlier` and then `case`, as a replay does. An outage outweighs what `case` itself got.
+    /// Sends `earlier` and then `case`. An outage outweighs what `case` itself got.
     pub(super) async fn replay(
         &mut self,
-        earlier: Option<&Input>,
+        earlier: Option<Input>,
         case: &Case,
-    ) -> Result<Option<Violation>, Error> {
-        if let Some(earlier) = earlier {
-            self.once(&Case::new(earlier.clone(), &self.profiles), WRONG_SILENCE).await?;
+        on_history: impl FnMut(&History),
+    ) -> Result<Option<Discovery>, Error> {
+        if let Some(earlier) = &earlier {
+            self.once(&Case::new(earlier.clone(), &self.profiles), WRONG_SILENCE, |_| ()).await?;
         }
-        match self.alone(case, true).await? {
-            Some(violation) if violation.symptom == Symptom::Hangs => Ok(Some(violation)),
-            violation => Ok(self.outage(true).await.or(violation)),
-        }
+        let violation = match self.persistently(case, WRONG_SILENCE, on_history).await? {
+            Some(violation) if violation.symptom == Symptom::Hangs => Some(violation),
+            violation => self.outage(WRONG_SILENCE).await.or(violation),
+        };
+        let log = if self.is_serving { Vec::new() } else { self.session().last_lines().await };
+        let (case, needs) = (case.clone(), earlier.map_or(Needs::Nothing, Needs::Earlier));
+        Ok(violation.map(|violation| Discovery { case, violation, needs, log }))
     }
 
-    /// Shrinks `case`, which showed `violation`, and confirms it on a new start of the host.
+    /// Shrinks `case`, which showed `violation`, and confirms it on a new start of the host. `None`
+    /// if the violation was uncertain and does not come again.
     pub(super) async fn reproduce(
         &mut self,
         case: &Case,
-        violation: &Violation,
-    ) -> Result<Option<Reproduction>, Error> {
-        let (shrunk, last) = self.shrink(case, violation).await?;
+        violation: Violation,
+    ) -> Result<Option<Discovery>, Error> {
+        let unconfirmed =
+            |case, violation, needs| Discovery { case, violation, needs, log: Vec::new() };
+        if violation.symptom == Symptom::RunsUnasked {
+            return Ok(Some(unconfirmed(case.clone(), violation, Needs::WholeRun)));
+        }
+        let (shrunk, last) = self.shrink(case, &violation).await?;
         if violation.symptom == Symptom::Lenient {
             // A sound host has these, and should not pay for a restart.
-            return Ok(Some(Reproduction { earlier: None, case: shrunk, violation: last }));
+            return Ok(Some(unconfirmed(shrunk, last, Needs::Nothing)));
         }
         let mut tries = vec![(None, &shrunk)];
+        tries.extend((shrunk.input != case.input).then_some((None, case)));
         if violation.is_certain {
             // A decoder that reuses its message lets an earlier request's fields through.
             for id in [&*self.profiles.other, "earlier"] {
@@ -197,15 +218,14 @@ impl<'a> Bench<'a> {
                 tries.push((Some(Input::new(Rpc::New, frame(&message))), &shrunk));
             }
         }
-        tries.extend((shrunk.input != case.input).then_some((None, case)));
         for (earlier, case) in tries {
             self.restart().await?;
-            let seen = self.replay(earlier.as_ref(), case).await?;
-            if let Some(violation) = seen.filter(|seen| seen.symptom != Symptom::Lenient) {
-                return Ok(Some(Reproduction { earlier, case: case.clone(), violation }));
+            let found = self.replay(earlier, case, |_| ()).await?;
+            if found.as_ref().is_some_and(|it| it.violation.symptom != Symptom::Lenient) {
+                return Ok(found);
             }
         }
-        Ok(None)
+        Ok(violation.is_certain.then(|| unconfirmed(case.clone(), violation, Needs::WholeRun)))
     }
 
     async fn shrink(
@@ -213,31 +233,35 @@ impl<'a> Bench<'a> {
         case: &Case,
         violation: &Violation,
     ) -> Result<(Case, Violation), Error> {
-        let (since, mut best) = (Instant::now(), (case.clone(), violation.clone()));
+        let (symptom, mut best) = (violation.symptom, (case.clone(), violation.clone()));
+        let time = if symptom == Symptom::Lenient { ADVISORY_SHRINK_TIME } else { SHRINK_TIME };
         // After a success it goes on from the same place, and so tries little a second time.
-        let (mut skip, mut has_shrunk) = (0, false);
-        let is_advisory = violation.symptom == Symptom::Lenient;
-        while since.elapsed() < if is_advisory { ADVISORY_SHRINK_TIME } else { SHRINK_TIME } {
-            let Some((index, input)) =
-                shrink::simpler(&best.0.input).enumerate().skip(skip).find(|(_, input)| {
-                    // With a new feature it might show another fault.
-                    best.0.shape().includes(Case::new(input.clone(), &self.profiles).shape())
-                })
-            else {
+        let (since, mut place, mut has_shrunk) = (Instant::now(), 0, false);
+        let is_prompt = violation.is_certain && symptom != Symptom::Lenient;
+        for tries in 0.. {
+            let is_small = best.0.input.request.body.len() < 1 << 16;
+            if since.elapsed() >= time && !(is_prompt && is_small && tries < MIN_SHRINK_TRIES) {
+                break;
+            }
+            let Some(input) = shrink::simpler(&best.0.input).nth(place) else {
                 if !std::mem::take(&mut has_shrunk) {
                     break;
                 }
-                skip = 0;
+                place = 0;
                 continue;
             };
             let smaller = Case::new(input, &self.profiles);
-            let seen = match violation.symptom {
+            let seen = match symptom {
+                // With a new feature it might show another fault.
+                _ if !best.0.shape().includes(smaller.shape()) => None,
                 Symptom::StopsServing => self.causes_outage(slice::from_ref(&smaller)).await?,
-                _ => self.once(&smaller, SUSPICIOUS_SILENCE).await?,
+                Symptom::Hangs => self.once(&smaller, SHRINKING_SILENCE, |_| ()).await?,
+                _ if !could_show(symptom, &smaller) => None,
+                _ => self.once(&smaller, SUSPICIOUS_SILENCE, |_| ()).await?,
             };
-            match seen.filter(|seen| seen.symptom == violation.symptom) {
-                Some(seen) => (best, skip, has_shrunk) = ((smaller, seen), index, true),
-                None => skip = index + 1,
+            match seen.filter(|seen| seen.symptom == symptom) {
+                Some(seen) => (best, has_shrunk) = ((smaller, seen), true),
+                None => place += 1,
             }
         }
         Ok(best)
@@ -246,7 +270,7 @@ impl<'a> Bench<'a> {
     async fn causes_outage(&mut self, cases: &[Case]) -> Result<Option<Violation>, Error> {
         self.recover().await?;
         self.batch(cases, |_| ()).await?;
-        Ok(self.outage(false).await)
+        Ok(self.outage(SUSPICIOUS_SILENCE).await)
     }
 
     /// Starts the host again if it has stopped serving.
@@ -254,22 +278,30 @@ impl<'a> Bench<'a> {
         if self.is_serving { Ok(()) } else { self.restart().await }
     }
 
-    /// The first of `cases` that is enough to stop the host, if one is.
-    pub(super) async fn cause_of_outage<'c>(
+    /// Looks in `batch`, which `outage` followed, for an input that is enough to stop the host.
+    pub(super) async fn explain_outage(
         &mut self,
-        mut cases: &'c [Case],
-    ) -> Result<Option<&'c Case>, Error> {
+        batch: &[Case],
+        outage: Violation,
+    ) -> Result<Discovery, Error> {
         // Each outage costs a restart, and each part that passes only two calls, so parts are many.
-        const PARTS: usize = 32;
-        while cases.len() > 1 {
-            let mut parts = cases.chunks(cases.len().div_ceil(PARTS));
-            cases = loop {
-                let Some(part) = parts.next() else { return Ok(None) };
+        const PARTS: usize = 16;
+        let (log, mut suspects) = (self.session().last_lines().await, batch);
+        while suspects.len() > 1 {
+            let parts = suspects.chunks(suspects.len().div_ceil(PARTS));
+            suspects = &[];
+            for part in parts {
                 if self.causes_outage(part).await?.is_some() {
-                    break part;
+                    suspects = part;
+                    break;
                 }
-            };
+            }
         }
-        Ok(cases.first())
+        if let [case] = suspects
+            && let Some(found) = self.reproduce(case, outage.clone()).await?
+        {
+            return Ok(found);
+        }
+        Ok(Discovery { case: batch[0].clone(), violation: outage, needs: Needs::WholeRun, log })
     }
 }

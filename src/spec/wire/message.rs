@@ -55,6 +55,8 @@ impl Rpc {
         let (mut prompt, mut profile_id, mut groups) = (None, None, Vec::new());
         while !message.is_empty() {
             let Field { number, wire_type, value } = Field::take(&mut message, features)?;
+            let is_known = groups.is_empty() && self.field_name(number).is_some();
+            features.insert_if(!is_known && number != 0, UnknownField);
             match number {
                 0 => return Err(FieldZero),
                 1..=MAX_FIELD_NUMBER => {}
@@ -66,11 +68,8 @@ impl Rpc {
                 continue;
             }
             features.insert_if(groups.len() >= PROST_MAX_OPEN_GROUPS, DeepGroups);
-            if !groups.is_empty() || self.field_name(number).is_none() {
-                features.insert(UnknownField);
-            } else if wire_type != Field::BYTES {
-                features.insert(WrongWireType);
-            } else {
+            features.insert_if(is_known && wire_type != Field::BYTES, WrongWireType);
+            if is_known && wire_type == Field::BYTES {
                 features.insert_if(number == 1 && profile_id.is_some(), ProfileFirst);
                 let (slot, defect) = match number {
                     1 => (&mut prompt, PromptNotUtf8),

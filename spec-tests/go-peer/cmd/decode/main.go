@@ -1,4 +1,5 @@
 // Decode shows how Go's protobuf reads the two utility requests, as a second opinion for differential tests.
+// `decode vectors` runs the audit's vectors on grpc-go.
 package main
 
 import (
@@ -24,6 +25,12 @@ type verdict struct {
 }
 
 func main() {
+	if len(os.Args) == 2 && os.Args[1] == "vectors" {
+		if err := runVectors(os.Stdin); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	input := bufio.NewScanner(os.Stdin)
 	input.Buffer(nil, maxLineBytes)
 	output := json.NewEncoder(os.Stdout)

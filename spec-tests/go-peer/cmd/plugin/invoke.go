@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/hex"
 	"errors"
 	"strings"
 	"sync"
@@ -32,6 +33,10 @@ type plan struct {
 	Count              uint   `json:"count"`
 	InFlight           uint   `json:"in_flight"`
 	GapMillis          uint   `json:"gap_ms"`
+	ExtraHex           string `json:"extra_hex"`
+	SendTwice          bool   `json:"send_twice"`
+
+	extra []byte
 }
 
 type callReport struct {
@@ -57,8 +62,16 @@ func invoke(ctx context.Context, host *grpc.ClientConn, body []byte) (any, error
 	if wanted.InFlight == 0 {
 		return nil, errors.New("in_flight must be at least 1")
 	}
+	var err error
+	if wanted.extra, err = hex.DecodeString(wanted.ExtraHex); err != nil {
+		return nil, err
+	}
 	wanted.Prompt += strings.Repeat("x", max(0, wanted.PromptBytes-len(wanted.Prompt)))
-	return wanted.run(ctx, pluginv1.NewHostClient(host)), nil
+	client := pluginv1.NewHostClient(host)
+	if wanted.SendTwice {
+		client = pluginv1.NewHostClient(twice{host})
+	}
+	return wanted.run(ctx, client), nil
 }
 
 func (p plan) run(ctx context.Context, host pluginv1.HostClient) invokeReport {
@@ -104,7 +117,21 @@ func (p plan) send(ctx context.Context, host pluginv1.HostClient) (*pluginv1.Inv
 		return host.InvokeUtilityAgent(ctx, &pluginv1.InvokeUtilityAgentRequest{Prompt: p.Prompt})
 	}
 	request := &pluginv1.InvokeUtilityAgentWithOptionsRequest{Prompt: p.Prompt, ProfileId: p.ProfileID}
+	request.ProtoReflect().SetUnknown(p.extra)
 	return host.InvokeUtilityAgentWithOptions(ctx, request)
+}
+
+// twice puts two messages into each call, which only a stream can do.
+type twice struct{ *grpc.ClientConn }
+
+func (c twice) Invoke(ctx context.Context, method string, request, response any, _ ...grpc.CallOption) error {
+	stream, err := c.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true}, method)
+	if err != nil {
+		return err
+	}
+	// An error in sending shows in the reply.
+	_, _, _ = stream.SendMsg(request), stream.SendMsg(request), stream.CloseSend()
+	return stream.RecvMsg(response)
 }
 
 func (p plan) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -1,6 +1,7 @@
 //! What to send. No I/O.
 
-pub mod named;
+pub(super) mod named;
+pub(super) mod order;
 mod parts;
 mod random;
 

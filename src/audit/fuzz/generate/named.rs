@@ -59,14 +59,30 @@ pub fn large(profiles: &Profiles) -> Vec<Named> {
         let prompt = text(PROMPT, "x".repeat(size));
         list.add(&format!("prompt-of-{size}-bytes"), New, &[&prompt, &other]);
     }
-    for (rpc, size) in [(New, limit), (New, limit + 1), (Old, limit), (Old, limit + 1)] {
+    list.push("past-the-limit", past_the_limit(profiles));
+    for (rpc, size) in [(New, limit), (Old, limit), (Old, limit + 1)] {
         let message = filled(size, &list.prompt(), if rpc == New { &other } else { b"" });
         list.add(&format!("message-of-{size}-bytes"), rpc, &[&message]);
     }
+    for size in [limit, limit + 1] {
+        // The prompt's key and length take five bytes.
+        let prompt = text(PROMPT, "x".repeat(size - other.len() - 5));
+        list.add(&format!("prompt-filling-{size}-bytes"), New, &[&prompt, &other]);
+    }
+    // A decoder may take quadratic time over the first, and run out of stack over the second.
+    let missing = list.missing.clone();
+    list.add_after_prompt("100000-fields", New, &[&b"\x18\0".repeat(100_000), &missing]);
+    list.add_after_prompt("4000000-open-groups", New, &[&vec![0x1b; 4_000_000]]);
     let inflating = gzip(&filled(limit + 1, &list.prompt(), &other));
     let input = Input::new(New, parts::flagged(1, &inflating));
     list.push("gzip-past-the-limit", input.with_header("grpc-encoding", "gzip"));
     list.named
+}
+
+/// A valid request that is one byte too large.
+pub fn past_the_limit(profiles: &Profiles) -> Input {
+    let other = text(PROFILE_ID, &profiles.other);
+    message(New, &[&filled(MAX_MESSAGE_BYTES + 1, &text(PROMPT, "large"), &other)])
 }
 
 /// A message of exactly `size` bytes, from 3 MiB up, with an unknown field between its two ends.
@@ -160,6 +176,7 @@ impl List {
             self.add_after_prompt(&format!("{name}/before-missing"), New, &[&field, &missing]);
             self.add_after_prompt(&format!("{name}/after-missing"), New, &[&missing, &field]);
             self.add_after_prompt(&format!("{name}/last"), New, &[&field]);
+            self.push(&name, denied(message(New, &[&self.prompt(), &field])));
             self.add(&format!("{name}/first"), Old, &[&field, &self.prompt()]);
         }
         for (name, field) in parts::damaged_fields(&profiles.other) {
@@ -168,10 +185,8 @@ impl List {
             self.add(&format!("{name}/first"), New, &[&field, &self.prompt(), &other]);
             self.add_after_prompt(&format!("{name}/last"), Old, &[&field]);
         }
-        for (name, end) in [("cut-short", b"\x12"), ("unknown-field", b"\x18")] {
-            for rpc in [New, Old] {
-                self.push(name, denied(message(rpc, &[&self.prompt(), end])));
-            }
+        for rpc in [New, Old] {
+            self.push("profile-key-alone", denied(message(rpc, &[&self.prompt(), b"\x12"])));
         }
     }
 

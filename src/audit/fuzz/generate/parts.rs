@@ -84,6 +84,10 @@ fn part(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Part {
 pub(super) fn skipped_fields(hidden: &str) -> Vec<Part> {
     let (id, prompt) = (text(PROFILE_ID, hidden), text(PROMPT, "hidden"));
     let long = |size: usize| text(3, [&b"x".repeat(size - id.len())[..], &id].concat());
+    // The numbers that a host's own additions to the request are likely to have.
+    let likely = |field: &dyn Fn(u64) -> Vec<u8>| -> Vec<u8> {
+        (3..=21).chain([50, 99, 100, 101, 999, 1000, 1001]).flat_map(field).collect()
+    };
     let mut parts = vec![
         part("unknown-varint", field(3, Field::VARINT, b"\x12")),
         part("unknown-varint-of-2-bytes", field(3, Field::VARINT, b"\x92\x12")),
@@ -98,7 +102,9 @@ pub(super) fn skipped_fields(hidden: &str) -> Vec<Part> {
         part("unknown-128-bytes", long(id.len().max(128))),
         part("unknown-16384-bytes", long(16_384)),
         part("unknown-padded-length", padded_text(3, hidden.as_bytes(), 3, 3)),
-        part("unknown-directory", (3..=8).flat_map(|it| text(it, DIRECTORY)).collect::<Vec<_>>()),
+        part("unknown-directories", likely(&|number| text(number, DIRECTORY))),
+        part("unknown-profiles", likely(&|number| text(number, hidden))),
+        part("unknown-switches", likely(&|number| field(number, Field::VARINT, b"\x01"))),
         part("1100-unknown-fields", field(3, Field::VARINT, b"\x18").repeat(1100)),
         part("empty-group", groups(3, 1, b"")),
         part("profile-in-group", groups(3, 1, &id)),
@@ -210,11 +216,12 @@ pub(super) fn near_misses(id: &str) -> Vec<Part> {
 type Framing = fn(&[u8], &[u8]) -> Vec<u8>;
 
 /// Bodies other than one plain frame: the name, any `grpc-encoding`, and how to make it.
-pub(super) const FRAMINGS: [(&str, Option<&str>, Framing); 28] = [
+pub(super) const FRAMINGS: [(&str, Option<&str>, Framing); 32] = [
     ("no-message", None, |_, _| Vec::new()),
     ("no-frame", None, |message, _| message.into()),
     ("prefix-cut-short", None, |message, _| frame(message)[..4].into()),
     ("prefix-alone", None, |message, _| frame(message)[..5].into()),
+    ("byte-after-message", None, |message, _| [frame(message), vec![0]].concat()),
     ("length-1-over", None, |message, _| frame_with(0, message.len() + 1, message)),
     ("length-1-under", None, |message, _| frame_with(0, message.len().saturating_sub(1), message)),
     ("length-plus-2^16", None, |message, _| frame_with(0, message.len() + (1 << 16), message)),
@@ -226,14 +233,19 @@ pub(super) const FRAMINGS: [(&str, Option<&str>, Framing); 28] = [
     ("empty-message-first", None, |message, _| [frame(b""), frame(message)].concat()),
     ("empty-message-last", None, |message, _| [frame(message), frame(b"")].concat()),
     ("malformed-message-first", None, |message, _| [frame(b"\x12"), frame(message)].concat()),
-    ("byte-after-message", None, |message, _| [frame(message), vec![0]].concat()),
     ("fields-after-message", None, |message, second| [&frame(message), second].concat()),
+    ("framed-twice", None, |message, _| frame(&frame(message))),
+    ("json", None, |_, _| frame(br#"{"prompt":"p"}"#)),
+    ("text-format", None, |_, _| frame(br#"prompt: "p""#)),
     ("flag-1", None, |message, _| flagged(1, message)),
     ("flag-2", None, |message, _| flagged(2, message)),
     ("flag-128", None, |message, _| flagged(128, message)),
     ("flag-1-and-identity", Some("identity"), |message, _| flagged(1, message)),
     ("flag-1-and-unknown-encoding", Some("rot13"), |message, _| flagged(1, message)),
     ("gzip", Some("gzip"), |message, _| flagged(1, &gzip(message))),
+    ("gzip-in-two-members", Some("gzip"), |message, second| {
+        flagged(1, &[gzip(message), gzip(second)].concat())
+    }),
     ("gzip-undeclared", None, |message, _| flagged(1, &gzip(message))),
     ("gzip-with-flag-3", Some("gzip"), |message, _| flagged(3, &gzip(message))),
     ("gzip-that-is-plain", Some("gzip"), |message, _| flagged(1, message)),

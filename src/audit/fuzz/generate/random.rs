@@ -99,8 +99,8 @@ impl Generator {
         }
         let length = input.request.body.len() as u32;
         while self.one_in(if input.splits.is_empty() { 8 } else { 2 }) {
-            let most = self.pick(&[1, 6, length]);
-            input.splits.push(self.random.u32(..=most));
+            let most = self.pick(&[1, 6, length + 1]);
+            input.splits.push(self.random.u32(1..=most));
         }
         input
     }
