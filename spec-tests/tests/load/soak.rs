@@ -34,7 +34,7 @@ enum Ending {
     HangsUp,
 }
 
-struct Call {
+struct TimedCall {
     number: usize,
     during: Range<Instant>,
     reply: Option<Response>,
@@ -70,7 +70,7 @@ fn ac_01_ac_02_ac_07_ac_08_r17_no_wrong_profile_double_run_or_leak_in_20_000_cal
     scratch.assert_nothing_left();
 }
 
-fn run(scratch: &Scratch, host: &Serving, numbers: Range<usize>) -> (Vec<Call>, Vec<Change>) {
+fn run(scratch: &Scratch, host: &Serving, numbers: Range<usize>) -> (Vec<TimedCall>, Vec<Change>) {
     let set_default = |id| {
         let start = Instant::now();
         scratch.run(&format!("default set {id}")).ok();
@@ -102,7 +102,7 @@ fn run(scratch: &Scratch, host: &Serving, numbers: Range<usize>) -> (Vec<Call>, 
     (calls, changes)
 }
 
-fn call(host: &Serving, number: usize) -> Call {
+fn call(host: &Serving, number: usize) -> TimedCall {
     let (plugin, ending) = MIX[number % MIX.len()];
     let start = Instant::now();
     let connection = host.webhook(plugin, "summarize").begin(format!("#{number}"));
@@ -114,17 +114,17 @@ fn call(host: &Serving, number: usize) -> Call {
             None
         }
     };
-    Call { number, during: start..Instant::now(), reply }
+    TimedCall { number, during: start..Instant::now(), reply }
 }
 
-fn judge(scratch: &Scratch, calls: &[Call], changes: &[Change]) {
+fn judge(scratch: &Scratch, calls: &[TimedCall], changes: &[Change]) {
     let mut ran = HashMap::new();
     for record in scratch.take_records() {
         let number: usize = record.prompt.rsplit('#').next().unwrap().parse().unwrap();
         assert!(ran.insert(number, record).is_none(), "call {number} ran twice");
     }
     let mut seen: HashMap<&str, usize> = HashMap::new();
-    for Call { number, during, reply } in calls {
+    for TimedCall { number, during, reply } in calls {
         let (plugin, _) = MIX[number % MIX.len()];
         let record = ran.remove(number);
         if let Some(label) = record.as_ref().map(|record| record.label.as_str()) {
@@ -191,9 +191,9 @@ fn at_rest(scratch: &Scratch, host: &Serving) -> Usage {
             .filter(is_child)
             .count()
     };
-    // Three plugins, each with a folder, and the guard.
+    // Three plugins, each with a folder, and a guard for the plugins and one for the agents.
     wait_until("only the plugins to be left", || {
-        children() == 4 && scratch.temporary_files().len() == 3
+        children() == 5 && scratch.temporary_files().len() == 3
     });
     let resident_kib = eventually("the host's memory", || {
         let status = fs::read_to_string(format!("{process}/status")).ok()?;

@@ -11,7 +11,7 @@ use utility_host::host::runner::{AcpRunner, Limits};
 use utility_host::invocation::{Agent, Error, Profile, ProfileId, ProfileSource, Runner};
 use utility_host::spec::ProfileState;
 
-/// A profile that is eligible for some lookups, and then takes another standing.
+/// A profile that is eligible for some lookups, and then takes another state.
 struct Fading {
     agent: Agent,
     good_lookups: usize,

@@ -26,9 +26,9 @@ pub struct Caps {
 pub struct Dispatcher {
     queue: Queue,
     /// The calls that were admitted and have not returned.
-    calls: BTreeMap<CallId, Call>,
+    calls: BTreeMap<CallId, AdmittedCall>,
     /// The agents that are spares or belong to a call.
-    agents: BTreeMap<AgentId, Agent>,
+    agents: BTreeMap<AgentId, StartedAgent>,
     /// Oldest first, and one to a profile.
     spares: Vec<AgentId>,
     max_spares: usize,
@@ -38,7 +38,7 @@ pub struct Dispatcher {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Call {
+struct AdmittedCall {
     profile: ProfileId,
     agent: Option<AgentId>,
     /// Only a call's first agent may be a spare, so that a second attempt is on a new agent.
@@ -46,7 +46,7 @@ struct Call {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Agent {
+struct StartedAgent {
     /// The definition that it was started from.
     profile: Profile,
     status: Status,
@@ -135,7 +135,7 @@ impl Dispatcher {
         if self.is_shut_down {
             out.push(Action::Direct(call, Step::Finish(Err(Error::shutting_down()))));
         } else if self.queue.admit(call, caller) {
-            self.calls.insert(call, Call { profile, agent: None, has_had_agent: false });
+            self.calls.insert(call, AdmittedCall { profile, agent: None, has_had_agent: false });
         } else {
             out.push(Action::Direct(call, Step::Finish(Err(Error::queue_full()))));
         }
@@ -154,7 +154,7 @@ impl Dispatcher {
     }
 
     fn profile_read(&mut self, id: CallId, current: Result<Profile, Error>, out: &mut Vec<Action>) {
-        let Some(Call { profile, has_had_agent, .. }) = self.calls.get(&id).cloned() else {
+        let Some(AdmittedCall { profile, has_had_agent, .. }) = self.calls.get(&id).cloned() else {
             return;
         };
         let spare = self.up_to_date_spare(&profile, current.as_ref().ok(), out);
@@ -225,7 +225,7 @@ impl Dispatcher {
         refill: Refill,
         out: &mut Vec<Action>,
     ) {
-        let Some(&Call { agent, .. }) = self.calls.get(&id) else { return };
+        let Some(&AdmittedCall { agent, .. }) = self.calls.get(&id) else { return };
         out.push(Action::Direct(id, Step::Finish(result)));
         if let Some(agent) = agent {
             let when = if self.queue.is_scarce_for(id) { When::Now } else { When::AfterReply };
@@ -247,7 +247,7 @@ impl Dispatcher {
 
     /// Asks for a new read, since the profile may have changed while the call ran.
     fn refill(&self, call: CallId, when: When, out: &mut Vec<Action>) {
-        if let Some(Call { profile, .. }) = self.calls.get(&call)
+        if let Some(AdmittedCall { profile, .. }) = self.calls.get(&call)
             && self.keeps_spares()
             && self.spare_for(profile).is_none()
         {
@@ -306,7 +306,7 @@ impl Dispatcher {
             id.serial += 1;
         }
         out.push(Action::Start(id, profile.clone()));
-        let agent = Agent { profile, status: Status::Starting, call: None };
+        let agent = StartedAgent { profile, status: Status::Starting, call: None };
         self.agents.insert(id, agent);
         id
     }
@@ -326,7 +326,7 @@ impl Dispatcher {
         out.push(Action::End(agent, when));
     }
 
-    fn agent_of(&self, call: CallId) -> Option<(AgentId, &Agent)> {
+    fn agent_of(&self, call: CallId) -> Option<(AgentId, &StartedAgent)> {
         let id = self.calls.get(&call)?.agent?;
         Some((id, &self.agents[&id]))
     }
