@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -103,14 +103,25 @@ fn run(scratch: &Scratch, host: &Serving, numbers: Range<usize>) -> (Vec<TimedCa
 }
 
 fn call(host: &Serving, number: usize) -> TimedCall {
+    /// How long the latest answer took, which depends on the machine and its load.
+    static ANSWER_MICROS: AtomicU64 = AtomicU64::new(60_000);
+
     let (plugin, ending) = MIX[number % MIX.len()];
     let start = Instant::now();
     let connection = host.webhook(plugin, "summarize").begin(format!("#{number}"));
     let reply = match ending {
-        Ending::Waits => Some(Response::read(connection)),
+        Ending::Waits => {
+            let reply = Response::read(connection);
+            if reply.status == 200 {
+                ANSWER_MICROS.store(start.elapsed().as_micros() as u64, Relaxed);
+            }
+            Some(reply)
+        }
         Ending::HangsUp => {
             // Spread over the steps of a call.
-            thread::sleep(Duration::from_micros(number as u64 * 7919 % 60_000));
+            thread::sleep(Duration::from_micros(
+                number as u64 * 7919 % ANSWER_MICROS.load(Relaxed),
+            ));
             None
         }
     };
