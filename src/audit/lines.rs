@@ -9,7 +9,7 @@ use tokio::io::{AsyncBufRead, AsyncWrite, AsyncWriteExt};
 use super::text::quote;
 use crate::process::read_line;
 
-const MAX_LINE_BYTES: usize = 8 << 20;
+const MAX_LINE_BYTES: usize = 32 << 20;
 
 pub(super) async fn send(
     writer: &mut (impl AsyncWrite + Unpin),

@@ -1,35 +1,30 @@
 //! Checks hosts and plugins against the contract.
 //!
-//! A host is audited from three sides. A [driver](driver) sets the scene, the probe plugin
-//! makes calls, and the scripted agent tells which profile ran them. The probe and the agent
-//! report to the audit directly, and `spec`'s model says what should have happened.
+//! An audit flows one way, and each stage hands the next a plain value:
+//! [`scenario`] -> [`run`] -> [`history`] -> [`judge`] -> [`report`].
+//!
+//! A host is seen from three sides. Its [`driver`] makes the operator's changes, the probe plugin
+//! makes calls, and the scripted agent tells which profile ran them. The last two, the
+//! [`fixtures`], report to the audit directly. [`host`] is the loop around the stages. [`plugin`]
+//! has the same stages with a plugin as the subject, and [`fuzz`] with a host's wire decoder.
 
-mod call;
 pub mod check;
-mod checks;
 pub mod driver;
 mod error;
 pub mod fixtures;
 pub mod fuzz;
-mod halt;
-pub mod hosts;
-mod judge;
+pub mod history;
+pub mod host;
+pub mod judge;
 mod lines;
+mod listing;
 pub mod plugin;
+mod progress;
 pub mod report;
-mod scene;
-mod sequences;
-mod stage;
-mod step;
+pub mod run;
+pub mod scenario;
 pub mod text;
-mod witness;
 
 pub use error::Error;
-
-/// Every check, of hosts and then of plugins.
-pub fn listing() -> Vec<check::Listed> {
-    checks::listing().chain(plugin::listing()).collect()
-}
-
-/// Told of each check as it begins: how many are done, how many there are, and its ID.
-pub type Progress<'a> = &'a dyn Fn(usize, usize, &str);
+pub use listing::listing;
+pub use progress::Progress;

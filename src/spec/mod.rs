@@ -5,6 +5,7 @@
 //! port calls that lead there.
 
 mod clauses;
+pub mod model;
 mod outcome;
 mod situation;
 mod table;

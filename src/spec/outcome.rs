@@ -99,7 +99,9 @@ impl Cause {
             Self::EmptyPrompt => &[InvalidArgument, Unknown],
             Self::Operational(Failure::Cancelled) => &[Cancelled],
             Self::Operational(Failure::Deadline) => &[DeadlineExceeded],
-            Self::Operational(Failure::Storage | Failure::Agent) => &[Internal, Unknown],
+            Self::Operational(Failure::Storage | Failure::Agent) => {
+                &[Internal, Unknown, Unavailable, Aborted, DataLoss, ResourceExhausted]
+            }
             Self::Operational(Failure::Exhausted) => &[ResourceExhausted],
         }
     }
@@ -147,7 +149,9 @@ pub enum Code {
     PermissionDenied = 7,
     ResourceExhausted = 8,
     FailedPrecondition = 9,
+    Aborted = 10,
     Unimplemented = 12,
     Internal = 13,
     Unavailable = 14,
+    DataLoss = 15,
 }

@@ -25,7 +25,7 @@ pub use real_agent::RealAgent;
 pub use scratch::Scratch;
 pub use serve::Serving;
 pub use shell_agent::ShellAgent;
-pub use utility_host::audit::fixtures::agent::Record;
+pub use utility_host::audit::fixtures::acp::Record;
 
 /// How long anything may take before a test gives up. It is far more than a busy machine needs.
 pub const PATIENCE: Duration = Duration::from_secs(90);

@@ -1,7 +1,6 @@
 //! The driver protocol, the audit's end of it, and the drivers that come with the audit.
 
 mod client;
-mod http;
 pub mod kandev;
 pub mod protocol;
 pub mod reference;

@@ -20,13 +20,15 @@ pub enum Request {
     Start { protocol: u32, folder: PathBuf, agent: PathBuf },
     /// Add an enabled profile that runs the agent. Gives its `id`.
     AddProfile { name: String, kind: Kind, model: Option<String>, env: BTreeMap<String, String> },
+    /// Replace a profile's model and variables.
+    EditProfile { id: String, model: Option<String>, env: BTreeMap<String, String> },
     /// Enable or disable a profile.
     SetEnabled { id: String, enabled: bool },
     /// Delete a profile.
     DeleteProfile { id: String },
     /// Set or clear the default.
     SetDefault { id: Option<String> },
-    /// Install and start a plugin.
+    /// Install and start a plugin, or upgrade it.
     Install { plugin: String, package: PathBuf },
     /// Replace a plugin's configuration, as an operator's Save does.
     Configure { plugin: String, config: Map<String, Value> },
@@ -40,6 +42,8 @@ pub enum Request {
     Wire,
     /// Make reads of a store fail, or work again.
     Break { store: Store, plugin: String, broken: bool },
+    /// Make reads of the default or of profiles hang, or work again.
+    Stall { store: Store, stalled: bool },
     /// Gives how often calls have read the `default` and `profiles`.
     Reads,
     /// Gives a count of each thing that a call must not create.

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 use walkdir::WalkDir;
 
 use super::protocol::{Kind, Request, Response, Store};
@@ -37,7 +38,8 @@ pub async fn serve(inner: Option<ServiceHook>) -> Result<(), Error> {
         let host = instrumented::unwired(&home, options.clone(), service.clone())?;
         host.wire();
         let (folder, agent) = (folder.into(), agent.to_string_lossy().into());
-        let name = json!({"name": "utility-host", "version": env!("CARGO_PKG_VERSION")});
+        let name =
+            json!({"name": "utility-host", "version": env!("CARGO_PKG_VERSION"), "parallel": true});
         Ok((Reference { folder, home, agent, options, service, host, meter }, name))
     })
     .await
@@ -69,6 +71,11 @@ impl Driven for Reference {
                     ..Profile::new(profile_id(name.clone())?, agent)
                 })?;
                 return Ok(Response::Ok(json!({"id": name})));
+            }
+            Request::EditProfile { id, model, env } => {
+                let profile = settings.profile(&profile_id(id)?).await?.ok_or("no such profile")?;
+                let agent = Agent { env, model, ..profile.agent.clone() };
+                settings.replace_profile(&Profile { agent, ..profile })?;
             }
             Request::SetEnabled { id, enabled } => {
                 settings.set_enabled(&profile_id(id)?, enabled)?
@@ -111,6 +118,7 @@ impl Driven for Reference {
                 let database = rusqlite::Connection::open(self.folder.join("settings.db"))?;
                 super::stored::damage_table(&database, table, broken)?;
             }
+            Request::Stall { store, stalled } => self.meter.stall(stalled.then_some(store)),
             Request::Reads => return Ok(Response::Ok(self.meter.read())),
             Request::Census => {
                 // This host has no tasks, sessions or worktrees, so count all that it could keep.
@@ -132,18 +140,35 @@ impl Driven for Reference {
     }
 }
 
-/// Counts the core's reads, by standing between it and its ports.
+/// Counts the core's reads, or holds them up, by standing between it and its ports.
 #[derive(Default)]
 struct Meter {
     ports: Mutex<Late<Dependencies>>,
     /// The ports as they were last metered. A restarted host has others.
     metered: Mutex<Option<Arc<Dependencies>>>,
+    stalled: watch::Sender<Option<Store>>,
     default: AtomicU64,
     profiles: AtomicU64,
 }
 
 impl Meter {
     fn read(self: &Arc<Self>) -> Value {
+        self.attach();
+        json!({"default": self.default.load(Relaxed), "profiles": self.profiles.load(Relaxed)})
+    }
+
+    fn stall(self: &Arc<Self>, store: Option<Store>) {
+        self.attach();
+        self.stalled.send_replace(store);
+    }
+
+    async fn pass(&self, store: Store, count: &AtomicU64) {
+        count.fetch_add(1, Relaxed);
+        // The sender is this value's own, so the wait cannot fail.
+        let _ = self.stalled.subscribe().wait_for(|stalled| *stalled != Some(store)).await;
+    }
+
+    fn attach(self: &Arc<Self>) {
         let (late, mut metered) = (self.ports.lock().unwrap(), self.metered.lock().unwrap());
         if let Some(ports) = late.get()
             && !metered.as_ref().is_some_and(|metered| Arc::ptr_eq(metered, &ports))
@@ -153,7 +178,6 @@ impl Meter {
             late.set(Dependencies { default: counted.clone(), profiles: counted, runner });
             *metered = late.get();
         }
-        json!({"default": self.default.load(Relaxed), "profiles": self.profiles.load(Relaxed)})
     }
 }
 
@@ -165,7 +189,7 @@ struct Counted {
 #[async_trait]
 impl DefaultSource for Counted {
     async fn default_profile(&self) -> Result<Option<ProfileId>, invocation::Error> {
-        self.meter.default.fetch_add(1, Relaxed);
+        self.meter.pass(Store::Default, &self.meter.default).await;
         self.ports.default.default_profile().await
     }
 }
@@ -173,7 +197,7 @@ impl DefaultSource for Counted {
 #[async_trait]
 impl ProfileSource for Counted {
     async fn profile(&self, id: &ProfileId) -> Result<Option<Profile>, invocation::Error> {
-        self.meter.profiles.fetch_add(1, Relaxed);
+        self.meter.pass(Store::Profiles, &self.meter.profiles).await;
         self.ports.profiles.profile(id).await
     }
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use rusqlite::Connection;
 use serde_json::{Map, Value};
 
 use crate::audit::Error;
@@ -25,11 +26,30 @@ pub(super) fn damage_config(home: &Path, plugin: &str, broken: bool) -> Result<(
 }
 
 /// The same for a table.
-pub(super) fn damage_table(
-    database: &rusqlite::Connection,
-    table: &str,
-    broken: bool,
-) -> Result<(), Error> {
+pub(super) fn damage_table(database: &Connection, table: &str, broken: bool) -> Result<(), Error> {
     let (from, to) = if broken { (table, "damaged") } else { ("damaged", table) };
     Ok(database.execute_batch(&format!("ALTER TABLE {from} RENAME TO {to}"))?)
+}
+
+/// The same for one column, for a host that stops serving when it finds a table missing.
+pub(super) fn damage_column(
+    database: &Connection,
+    (table, column): (&str, &str),
+    broken: bool,
+) -> Result<(), Error> {
+    let (from, to) = if broken { (column, "damaged") } else { ("damaged", column) };
+    Ok(database.execute_batch(&format!("ALTER TABLE {table} RENAME COLUMN {from} TO {to}"))?)
+}
+
+/// Puts a view in a table's place that never gives a row, or puts the table back.
+pub(super) fn stall_table(database: &Connection, table: &str, stalled: bool) -> Result<(), Error> {
+    let endless =
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n";
+    let change = match stalled {
+        true => format!(
+            "ALTER TABLE {table} RENAME TO stalled; CREATE VIEW {table} AS SELECT * FROM stalled WHERE ({endless})"
+        ),
+        false => format!("DROP VIEW {table}; ALTER TABLE stalled RENAME TO {table}"),
+    };
+    Ok(database.execute_batch(&format!("BEGIN IMMEDIATE; {change}; COMMIT"))?)
 }

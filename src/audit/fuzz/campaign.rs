@@ -69,7 +69,7 @@ impl Fuzz {
         host.stop().await;
         explored?;
         let (checks, left_out) = causes.conclude(&self.selection, &tally.by_check);
-        Ok(Findings { subject, seed: Some(self.seed), notes, checks, left_out })
+        Ok(Findings { subject, seed: Some(self.seed), notes, checks, left_out, exploration: None })
     }
 }
 

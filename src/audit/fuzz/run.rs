@@ -18,7 +18,7 @@ use super::input::{Input, PERMITTED_PLUGIN, Profiles};
 use super::sender;
 use crate::audit::driver::protocol::Kind;
 use crate::audit::driver::{Driver, Launch, Request, Started, Stop};
-use crate::audit::fixtures::agent::Record;
+use crate::audit::fixtures::acp::Record;
 use crate::audit::fixtures::package::{self, WEBHOOK};
 use crate::audit::text::{quote, shell_word};
 use crate::spec::wire::Rpc;

@@ -104,6 +104,7 @@ impl Audit {
 
         let (name, version) = (subject.manifest.id().into(), subject.manifest.version().into());
         Ok(Findings {
+            exploration: None,
             subject: report::Subject { kind: "plugin", name, version },
             seed: None,
             notes: self.notes(subject, histories.len()),

@@ -33,7 +33,9 @@ impl Report {
 fn case(check: &Finding, criterion: &str) -> TestCase {
     let (mut status, message) = match check.status {
         Status::Pass | Status::Advisory => (TestCaseStatus::success(), ""),
-        Status::Skipped => (TestCaseStatus::skipped(), check.reason.as_deref().unwrap_or_default()),
+        Status::Skipped | Status::Inapplicable => {
+            (TestCaseStatus::skipped(), check.reason.as_deref().unwrap_or_default())
+        }
         Status::Fail if check.known => (TestCaseStatus::skipped(), "a known failure"),
         Status::Fail => (TestCaseStatus::non_success(NonSuccessKind::Failure), check.title),
     };

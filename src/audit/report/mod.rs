@@ -23,6 +23,7 @@ pub struct Findings {
     pub(super) seed: Option<u32>,
     pub(super) notes: Vec<String>,
     pub(super) checks: Vec<Finding>,
+    pub(super) exploration: Option<Exploration>,
     /// By `--only`.
     pub(super) left_out: Vec<Check>,
 }
@@ -40,11 +41,52 @@ pub struct Report {
     pub seconds: f64,
     pub result: Outcome,
     pub notes: Vec<String>,
+    pub exploration: Option<Exploration>,
     pub stale_baseline: Vec<String>,
     pub criteria: Vec<Criterion>,
     pub checks: Vec<Finding>,
     #[serde(skip)]
     left_out: Vec<Check>,
+}
+
+/// How far the audit of a host looked.
+#[derive(Serialize)]
+pub struct Exploration {
+    /// How many calls were judged.
+    pub calls: usize,
+    /// How many generated scenarios were played, each on a new host.
+    pub scenarios: usize,
+    /// In how many ways one call can differ from another.
+    pub dimensions: usize,
+    /// In how many pairs of dimensions two unusual values met.
+    pub dimension_pairs_covered: usize,
+    /// How many pairs of dimensions there are.
+    pub dimension_pairs: usize,
+    /// How many pairs of values met in some call.
+    pub value_pairs: usize,
+    /// What the audit cannot see.
+    pub unseen: Vec<String>,
+    /// The host's migration guide, for a person to hold against .11. It decides nothing.
+    pub guide: Option<String>,
+}
+
+impl Exploration {
+    /// One sentence.
+    pub fn summary(&self) -> String {
+        let Self {
+            calls,
+            scenarios,
+            dimensions,
+            dimension_pairs_covered,
+            dimension_pairs,
+            value_pairs,
+            ..
+        } = self;
+        format!(
+            "Judged {calls} calls. {scenarios} generated scenarios covered {dimension_pairs_covered} of the \
+             {dimension_pairs} pairs of {dimensions} dimensions, with {value_pairs} pairs of values."
+        )
+    }
 }
 
 /// What was audited, in its own words.
@@ -87,10 +129,41 @@ pub struct Finding {
     /// How to mend it.
     pub advice: Option<String>,
     pub replay: Option<String>,
+    /// How often its replay failed, if not every time.
+    pub reproduced: Option<Reproduced>,
     pub seconds: f64,
     pub steps: Vec<Evidence>,
     #[serde(skip)]
     advisory: bool,
+    /// The criterion that the check tests. A failure may be blamed on another.
+    #[serde(skip)]
+    tested: u8,
+}
+
+/// How often a race showed.
+#[derive(Clone, Copy, Serialize)]
+#[expect(missing_docs)]
+pub struct Reproduced {
+    pub times: usize,
+    pub tries: usize,
+}
+
+/// When a step and its agents were at work, in seconds from its scenario's start.
+#[derive(Clone, Serialize)]
+#[expect(missing_docs)]
+pub struct Span {
+    pub start: f64,
+    pub end: f64,
+    pub runs: Vec<AgentSpan>,
+}
+
+/// When one agent had a call's prompt.
+#[derive(Clone, Serialize)]
+#[expect(missing_docs)]
+pub struct AgentSpan {
+    pub profile: String,
+    pub start: f64,
+    pub end: f64,
 }
 
 /// One step of a check. One that only sets the scene expects nothing.
@@ -101,6 +174,7 @@ pub struct Evidence {
     pub expected: Option<String>,
     pub happened: Option<String>,
     pub ok: bool,
+    pub span: Option<Span>,
 }
 
 /// How a check ended.
@@ -115,6 +189,9 @@ pub enum Status {
     Advisory,
     /// It could not be run.
     Skipped,
+    /// It is about a state that the host cannot have, so it leaves no gap.
+    #[serde(rename = "not_applicable")]
+    Inapplicable,
 }
 
 /// How a criterion fared.
@@ -158,7 +235,7 @@ display_in_lower_case!(Status Verdict Outcome);
 impl Report {
     /// Gives the verdicts on an audit that began at `started`.
     pub fn new(findings: Findings, started: SystemTime) -> Self {
-        let Findings { subject, seed, notes, checks, left_out } = findings;
+        let Findings { subject, seed, notes, checks, left_out, exploration } = findings;
         let criteria = CRITERIA.iter().filter_map(|it| Criterion::new(it, &checks, &left_out));
         let mut report = Self {
             version: VERSION,
@@ -170,6 +247,7 @@ impl Report {
             seconds: started.elapsed().unwrap_or(Duration::ZERO).as_millis() as f64 / 1000.0,
             result: Outcome::Pass,
             notes,
+            exploration,
             stale_baseline: Vec::new(),
             criteria: criteria.collect(),
             checks,
@@ -199,6 +277,21 @@ impl Report {
         self.checks.iter().filter(move |check| check.criterion == number)
     }
 
+    /// The checks with this status, in groups that have one cause.
+    pub fn by_cause(&self, status: Status) -> Vec<Vec<&Finding>> {
+        let mut groups: Vec<Vec<&Finding>> = Vec::new();
+        for check in self.checks.iter().filter(|check| check.status == status) {
+            let is_same = |it: &Finding| {
+                it.replay.is_some() && (&it.finding, &it.replay) == (&check.finding, &check.replay)
+            };
+            match groups.iter_mut().find(|group| is_same(group[0])) {
+                Some(group) => group.push(check),
+                None => groups.push(vec![check]),
+            }
+        }
+        groups
+    }
+
     /// Such as `10 of 12 criteria pass, 2 partial`.
     pub fn headline(&self) -> String {
         let count = |verdict| self.criteria.iter().filter(|it| it.verdict == verdict).count();
@@ -215,7 +308,7 @@ impl Report {
     pub fn tally(&self) -> String {
         let known = self.checks.iter().filter(|check| check.known).count();
         let known = if known > 0 { format!("; the baseline accepts {known}") } else { "".into() };
-        format!("Checks: {}{known}", tally(&self.checks.iter().collect::<Vec<_>>(), 0))
+        format!("Checks: {}{known}", tally(&self.checks.iter().collect::<Vec<_>>(), 0, 0))
     }
 }
 
@@ -223,29 +316,37 @@ impl Criterion {
     /// `None` if no check of this audit bears on it.
     fn new(criterion: &spec::Criterion, checks: &[Finding], left_out: &[Check]) -> Option<Self> {
         let spec::Criterion { number, title, text } = *criterion;
+        // A check that failed for another criterion's sake has not tested its own.
+        let blocked = checks
+            .iter()
+            .filter(|it| it.tested == number && it.criterion != number && !it.advisory)
+            .count();
         let checks: Vec<_> = checks.iter().filter(|it| it.criterion == number).collect();
         let left_out: Vec<_> = left_out.iter().filter(|it| it.criterion == *criterion).collect();
         let any = |status| checks.iter().any(|it| it.counts_as(status));
-        let has_gaps = any(Status::Skipped) || left_out.iter().any(|check| !check.advisory);
+        let has_gaps =
+            blocked > 0 || any(Status::Skipped) || left_out.iter().any(|check| !check.advisory);
         let verdict = match (any(Status::Fail), any(Status::Pass), has_gaps) {
-            _ if checks.is_empty() && left_out.is_empty() => return None,
+            _ if checks.is_empty() && blocked == 0 && left_out.is_empty() => return None,
             (true, ..) => Verdict::Fail,
             (_, false, _) => Verdict::Untested,
             (_, true, true) => Verdict::Partial,
             (_, true, false) => Verdict::Pass,
         };
-        let summary = tally(&checks, left_out.len());
+        let summary = tally(&checks, left_out.len(), blocked);
         Some(Self { id: criterion.identifier(), number, title, text, verdict, summary })
     }
 }
 
-fn tally(checks: &[&Finding], left_out: usize) -> String {
+fn tally(checks: &[&Finding], left_out: usize, blocked: usize) -> String {
     let count = |status| checks.iter().filter(|check| check.status == status).count();
     let counts = [
         (count(Status::Pass), "passed"),
         (count(Status::Fail), "failed"),
         (count(Status::Advisory), "advisory"),
         (count(Status::Skipped), "skipped"),
+        (count(Status::Inapplicable), "not applicable"),
+        (blocked, "blocked by other failures"),
         (left_out, "not selected"),
     ];
     let parts = counts.iter().filter(|(count, _)| *count > 0);
@@ -265,7 +366,9 @@ impl Finding {
             finding: None,
             advice: None,
             replay: None,
+            reproduced: None,
             seconds: 0.0,
+            tested: check.criterion.number,
             steps: Vec::new(),
             advisory: check.advisory,
         }
@@ -298,6 +401,9 @@ impl Finding {
                 lines.push(format!("    happened: {happened}"));
             }
         }
+        lines.extend(self.reproduced.map(|Reproduced { times, tries }| {
+            format!("It is a race: it showed in {times} of {tries} tries on new hosts.")
+        }));
         lines.extend(self.advice.iter().map(|advice| format!("To mend it: {advice}")));
         lines.extend(self.replay.iter().map(|command| format!("Replay: {command}")));
         lines
@@ -306,7 +412,7 @@ impl Finding {
 
 impl Evidence {
     pub(super) fn done(action: impl Display) -> Self {
-        Self { action: action.to_string(), expected: None, happened: None, ok: true }
+        Self { action: action.to_string(), expected: None, happened: None, ok: true, span: None }
     }
 
     pub(super) fn judged(
@@ -316,6 +422,6 @@ impl Evidence {
         ok: bool,
     ) -> Self {
         let (expected, happened) = (Some(expected.to_string()), Some(happened.to_string()));
-        Self { action: action.to_string(), expected, happened, ok }
+        Self { action: action.to_string(), expected, happened, ok, span: None }
     }
 }

@@ -1,28 +1,19 @@
 //! `audit fuzz`.
 
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Args;
 
 use super::reporting::Reporting;
-use crate::audit::driver::Launch;
+use super::subject::SubjectArguments;
 use crate::audit::fuzz::{self, Extent, Fuzz, Replay};
-use crate::audit::text::shell_word;
 use crate::cli::Outcome;
 
 #[derive(Args)]
 pub(super) struct FuzzArguments {
-    /// Fuzz a throwaway Kandev, started from the folder that holds its binaries
-    #[arg(long, value_name = "DIR", conflicts_with = "driver")]
-    kandev: Option<PathBuf>,
-    /// Fuzz the host that this shell command drives
-    #[arg(long, value_name = "COMMAND")]
-    driver: Option<String>,
-    /// How long the driver may take over one request
-    #[arg(long, default_value = "30s", value_name = "T", value_parser = humantime::parse_duration)]
-    driver_timeout: Duration,
+    #[command(flatten)]
+    subject: SubjectArguments,
     /// How long to fuzz, such as 30s or 10m
     #[arg(long, default_value = "10s", value_name = "T", value_parser = humantime::parse_duration, group = "extent")]
     time: Duration,
@@ -44,16 +35,6 @@ pub(super) struct FuzzArguments {
 
 impl FuzzArguments {
     pub(super) fn run(self) -> Outcome<ExitCode> {
-        let word = |path: &Path| shell_word(&path.to_string_lossy());
-        let built_in = format!("exec {} audit driver", word(&std::env::current_exe()?));
-        let (driver, subject) = match (self.driver, self.kandev) {
-            (Some(driver), _) => (driver.clone(), format!(" --driver {}", shell_word(&driver))),
-            (_, Some(folder)) => {
-                let option = format!(" --kandev {}", word(&folder));
-                (built_in + &option, option)
-            }
-            (None, None) => (built_in, String::new()),
-        };
         let extent = match (self.inputs, self.slice, self.replay.len()) {
             (Some(count), ..) => Extent::Inputs(count),
             (_, true, _) => Extent::Slice,
@@ -64,11 +45,9 @@ impl FuzzArguments {
         let selection = self.reporting.selection();
         // This refuses a name that fits no check.
         selection.left_out(&fuzz::listing().map(|listed| listed.check).collect::<Vec<_>>())?;
-        let program = word(std::env::args_os().next().unwrap_or_default().as_ref());
-        let scratch = crate::protocol::go_plugin::socket_root();
         let fuzz = Fuzz {
-            launch: Launch { command: driver, scratch, timeout: self.driver_timeout },
-            command: format!("{program} audit fuzz{subject}"),
+            launch: self.subject.launch("")?,
+            command: self.subject.command("audit fuzz"),
             seed: self.seed.unwrap_or_else(|| fastrand::u32(..)),
             extent,
             selection,

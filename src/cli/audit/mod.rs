@@ -5,6 +5,7 @@ mod host;
 mod output;
 mod plugin;
 mod reporting;
+mod subject;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -71,7 +72,7 @@ enum Action {
         kandev: Option<PathBuf>,
     },
     #[command(hide = true)]
-    Probe,
+    Probe { boot_flag: PathBuf },
     #[command(hide = true)]
     FuzzSender,
 }
@@ -92,7 +93,7 @@ impl Command {
             Some(Action::Driver { kandev: Some(folder) }) => {
                 block_on(driver::kandev::serve(&folder)).map(done)
             }
-            Some(Action::Probe) => Ok(probe::serve()),
+            Some(Action::Probe { boot_flag }) => Ok(probe::serve(&boot_flag)),
             Some(Action::FuzzSender) => Ok(crate::audit::fuzz::sender::serve()),
         };
         match outcome {

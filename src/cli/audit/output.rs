@@ -63,28 +63,45 @@ pub(super) fn report(report: &Report) -> Outcome {
     }
 
     for (status, style) in [(Status::Advisory, yellow), (Status::Fail, red)] {
-        for check in report.checks.iter().filter(|check| check.status == status) {
+        for group in report.by_cause(status) {
+            let check = group[0];
             let known = if check.known { ", known" } else { "" };
             page.line("");
             let heading = format!(" {} ({}{known})", check.id, check.evidence);
             page.tagged(&status.to_string().to_uppercase(), style, &heading);
             page.line(&format!("  Should hold:  {}", check.title));
+            check.finding.iter().for_each(|it| page.line(&format!("  Found:        {it}")));
             check.account().iter().for_each(|line| page.line(&format!("  {line}")));
+            if group.len() > 1 {
+                let ids: Vec<_> = group[1..].iter().map(|it| it.id).collect();
+                page.line(&format!("  The same cause fails: {}", ids.join(", ")));
+            }
         }
     }
 
     let mut gaps = BTreeMap::<_, Vec<_>>::new();
     for check in &report.checks {
-        check.reason.iter().for_each(|reason| gaps.entry(reason).or_default().push(check.id));
+        check.reason.iter().for_each(|reason| {
+            gaps.entry((check.status == Status::Inapplicable, reason)).or_default().push(check.id)
+        });
     }
-    for (reason, ids) in gaps {
+    for ((is_inapplicable, reason), ids) in gaps {
         page.line("");
-        page.tagged("SKIPPED", yellow, &format!(" {reason}"));
+        let (tag, style) =
+            if is_inapplicable { ("NOT APPLICABLE", bold) } else { ("SKIPPED", yellow) };
+        page.tagged(tag, style, &format!(" {reason}"));
         ids.chunks(3).for_each(|ids| page.line(&format!("  {}", ids.join(", "))));
     }
     for entry in &report.stale_baseline {
         page.line("");
         page.tagged("STALE", red, &format!(" {entry}; edit the baseline, or use --write-baseline"));
+    }
+
+    if let Some(exploration) = &report.exploration {
+        page.line("");
+        page.line(&exploration.summary());
+        page.line("The audit cannot see:");
+        exploration.unseen.iter().for_each(|it| page.line(&format!("  - {it}")));
     }
 
     page.line("");

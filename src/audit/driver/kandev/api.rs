@@ -1,21 +1,17 @@
-//! As much of an HTTP client as Kandev's API needs.
+//! Kandev's HTTP API.
 
-use std::net::Ipv4Addr;
+use std::net::SocketAddr;
 
-use http::header::{CONTENT_TYPE, HOST};
+use http::header::CONTENT_TYPE;
 use http::{Request, StatusCode};
-use http_body_util::{BodyExt, Full};
-use hyper::body::Bytes;
-use hyper_util::rt::TokioIo;
 use serde_json::Value;
-use tokio::net::TcpStream;
 
 use crate::audit::Error;
 use crate::audit::text::quote;
 
 /// A server on loopback.
 pub(super) struct Api {
-    pub(super) port: u16,
+    pub(super) address: SocketAddr,
     /// What Kandev's own clients send with a change to a profile.
     pub(super) interlock: String,
 }
@@ -61,19 +57,13 @@ impl Api {
         content_type: &str,
         body: Vec<u8>,
     ) -> Result<Value, Error> {
-        let stream = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await?;
-        let (mut sender, connection) =
-            hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
-        tokio::spawn(connection);
         let request = Request::builder()
             .method(method)
             .uri(path)
-            .header(HOST, format!("127.0.0.1:{}", self.port))
             .header(CONTENT_TYPE, content_type)
             .header("X-Kandev-Interim-Settings-Interlock", &self.interlock)
-            .body(Full::new(Bytes::from(body)))?;
-        let (head, body) = sender.send_request(request).await?.into_parts();
-        let body = body.collect().await?.to_bytes();
+            .body(body)?;
+        let (head, body) = crate::protocol::http::send(self.address, request).await?.into_parts();
         if !head.status.is_success() {
             let (request, body) =
                 (format!("{method} {path}"), String::from_utf8_lossy(&body).into());

@@ -1,0 +1,7 @@
+//! The driver for Kandev.
+
+mod api;
+mod backend;
+mod driver;
+
+pub use driver::serve;

@@ -1,0 +1,10 @@
+//! Audits a host: plays the named checks and the generated scenarios, and makes one finding of
+//! each cause of failure.
+
+mod audit;
+mod blame;
+mod entries;
+mod evidence;
+mod trials;
+
+pub use audit::{Audit, DEFAULT_CALLS, Replay, listing};

@@ -1,0 +1,93 @@
+//! The manifests and configurations of the probe's copies.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use crate::audit::fixtures::package;
+use crate::spec::model::{
+    CANARIES, Capabilities, DIRECTORY_PROPERTIES, Declarations, HostState, Plugin, Profile,
+    SELECTORS,
+};
+
+/// The one property that is not text.
+const GRANT: &str = "agent_invoke";
+
+/// The first is a prefix of the others, as a host that matches IDs loosely would find.
+pub(super) fn plugin_id(plugin: Plugin) -> &'static str {
+    match plugin {
+        Plugin::Permitted => "audit-probe",
+        Plugin::Other => "audit-probe.second",
+        Plugin::Marked => "audit-probe-marked",
+        Plugin::Denied => "audit-probe-denied",
+        Plugin::Undeclared => "audit-probe-undeclared",
+    }
+}
+
+/// The fields that a host from before the contract might have routed by.
+pub(super) fn markers(state: &HostState) -> Map<String, Value> {
+    let id = state.id(Profile::D).unwrap_or_default();
+    let flags = ["legacy_utility_agent_fallback", "legacy_utility_fallback"];
+    let flags = flags.map(|name| (name.into(), true.into()));
+    let selectors = SELECTORS.map(|(name, _)| (name.into(), id.into()));
+    let directories =
+        DIRECTORY_PROPERTIES.map(|name| (name.into(), state.directory.clone().into()));
+    flags.into_iter().chain(selectors).chain(directories).collect()
+}
+
+/// The manifest of `plugin` as `state` has it.
+pub(super) fn manifest(plugin: Plugin, version: usize, state: &HostState) -> Value {
+    let record = &state.plugins[&plugin];
+    let mut manifest = package::manifest(plugin_id(plugin));
+    manifest["version"] = format!("1.0.{version}").into();
+    let mut others = json!({
+        "state": true, "secrets": true, "agent_conversation": true,
+        "api_read": ["agent_profiles", "tasks"], "api_write": ["tasks"],
+    });
+    match record.capabilities {
+        Capabilities::Granted => manifest["capabilities"] = json!({GRANT: true}),
+        Capabilities::Refused => manifest["capabilities"] = json!({GRANT: false}),
+        Capabilities::Omitted => manifest["capabilities"] = json!({}),
+        Capabilities::Missing => {}
+        Capabilities::OnlyOthers => manifest["capabilities"] = others,
+        Capabilities::GrantedWithOthers => {
+            others[GRANT] = true.into();
+            manifest["capabilities"] = others;
+        }
+    }
+
+    let mut properties = json!({GRANT: {"type": "boolean"}});
+    let plain = DIRECTORY_PROPERTIES.into_iter().chain(CANARIES.map(|it| it.0)).chain(["model"]);
+    for (name, format) in SELECTORS.into_iter().chain(plain.map(|name| (name, ""))) {
+        properties[name] = json!({"type": "string"});
+        if !format.is_empty() {
+            properties[name]["format"] = format.into();
+        }
+    }
+    match record.declarations {
+        Declarations::Plain => {}
+        Declarations::Version2 => manifest["api_version"] = 2.into(),
+        Declarations::Selectors => {
+            for (name, value) in markers(state) {
+                if let Some(property) = properties.get_mut(&name) {
+                    property["default"] = value.clone();
+                }
+                manifest[name] = value;
+            }
+        }
+    }
+    manifest["config_schema"] = json!({"type": "object", "properties": properties});
+    manifest
+}
+
+/// `config` as it is saved.
+pub(super) fn config_to_json(config: &BTreeMap<String, String>) -> Map<String, Value> {
+    let value = |name: &str, text: &str| if name == GRANT { true.into() } else { text.into() };
+    config.iter().map(|(name, text)| (name.clone(), value(name, text))).collect()
+}
+
+/// The reverse.
+pub(super) fn config_from_json(config: Map<String, Value>) -> BTreeMap<String, String> {
+    let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    config.into_iter().filter(|(_, it)| !it.is_null()).map(|(name, it)| (name, text(it))).collect()
+}

@@ -1,0 +1,13 @@
+//! What to do to a host: the named checks, the generator and the shrinker. No I/O.
+
+pub mod checks;
+mod coverage;
+mod draw;
+mod generator;
+mod notation;
+mod shrinker;
+
+pub use coverage::Coverage;
+pub use generator::Generator;
+pub use notation::Scenario;
+pub use shrinker::shrink;
