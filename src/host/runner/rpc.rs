@@ -18,6 +18,8 @@ const TOOL_METHODS: [&str; 3] = ["session/request_permission", "fs/", "terminal/
 pub(super) enum Event<'a> {
     /// The parameters of a `session/update`.
     Update(&'a RawValue),
+    /// The same, but it came before the request was sent, and so is no part of its answer.
+    EarlierUpdate(&'a RawValue),
     /// A request for a permission, a file or a terminal. It is declined.
     ToolRequest,
 }
@@ -46,8 +48,9 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<R, W> {
         &mut self,
         method: &'static str,
         params: &Value,
+        on_event: impl FnMut(Event<'_>) -> Result<(), Failure>,
     ) -> Result<Value, Failure> {
-        let result = self.request(method, params, |_| Ok(())).await.map_err(|failure| {
+        let result = self.request(method, params, on_event).await.map_err(|failure| {
             match (failure, std::mem::take(&mut self.reader.last_text)) {
                 (Failure::Closed { .. }, last_line) => Failure::Closed { last_line },
                 (failure, _) => failure,
@@ -67,7 +70,6 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<R, W> {
         let Self { reader, writer, last_id } = self;
         let request = Request { jsonrpc: "2.0", id: *last_id, method, params };
         let awaited = last_id.to_string();
-        // What came before the request, such as a greeting, is no part of its answer.
         let is_asked = AtomicBool::new(false);
         let ask = async {
             is_asked.store(true, Ordering::Relaxed);
@@ -81,6 +83,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Connection<R, W> {
                     (Some("session/update"), None, _) if is_asked.load(Ordering::Relaxed) => {
                         on_event(Event::Update(params))?
                     }
+                    (Some("session/update"), None, _) => on_event(Event::EarlierUpdate(params))?,
                     (Some(asked), Some(id), _) => {
                         if TOOL_METHODS.iter().any(|it| asked.starts_with(it)) {
                             on_event(Event::ToolRequest)?;

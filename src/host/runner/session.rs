@@ -68,7 +68,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
             },
             "clientInfo": {"name": env!("CARGO_PKG_NAME"), "version": env!("CARGO_PKG_VERSION")},
         });
-        let offer = connection.ask("initialize", &hello).await?;
+        let offer = connection.ask("initialize", &hello, |_| Ok(())).await?;
         let version = &offer["protocolVersion"];
         if *version != VERSION {
             return Err(Failure::Other(format!("it speaks ACP version {version}, not {VERSION}")));
@@ -93,7 +93,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
         let meta = switches::session_meta(self.allow_tools);
         let new = json!({"cwd": folder.to_string_lossy(), "mcpServers": [], "_meta": meta});
         let mut session = loop {
-            match self.connection.ask("session/new", &new).await {
+            match self.connection.ask("session/new", &new, |_| Ok(())).await {
                 Ok(session) => break session,
                 Err(failure) => self.log_in(failure, "").await?,
             }
@@ -104,7 +104,8 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
 
         for index in 0..self.choices.len() {
             let (method, params) = self.choices[index].request(&session)?;
-            let result = self.connection.ask(method, &params).await?;
+            let earlier = watching(&mut self.choices[..index], &self.id, self.known);
+            let result = self.connection.ask(method, &params, earlier).await?;
             if params.get("configId").is_some() {
                 self.choices[index].confirm(&result)?;
                 session["configOptions"] = result["configOptions"].clone();
@@ -147,14 +148,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
 
     /// ACP has no ping, but an agent must answer an unknown extension method with an error.
     pub(super) async fn ping(&mut self) -> Result<(), Failure> {
-        let observe = |event: Event<'_>| {
-            if let Event::Update(params) = event
-                && let Ok(update) = Update::read(params, &self.id, self.known)
-            {
-                self.choices.iter_mut().for_each(|choice| choice.observe(&update));
-            }
-            Ok(())
-        };
+        let observe = watching(&mut self.choices, &self.id, self.known);
         match self.connection.request("_utility_host/ping", json!({}), observe).await {
             Ok(_) | Err(Failure::Refused { .. }) => Ok(()),
             Err(failure) => Err(failure),
@@ -177,6 +171,10 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
         let mut retries = self.retry_log.retries();
         let absorb = |event: Event<'_>| match event {
             Event::ToolRequest => answer.absorb_tool_request(),
+            Event::EarlierUpdate(_) => {
+                watching(&mut self.choices, &self.id, self.known)(event)?;
+                require_kept(&self.choices, prompt)
+            }
             Event::Update(params) => {
                 let update = Update::read(params, &self.id, self.known)?;
                 self.choices.iter_mut().for_each(|choice| choice.observe(&update));
@@ -220,6 +218,22 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
             }
         };
         result.map_err(|failure| self.login.advise(failure))
+    }
+}
+
+/// Shows `choices` the updates to `session` that come outside a turn.
+fn watching(
+    choices: &mut [Choice],
+    session: &str,
+    agent: &KnownAgent,
+) -> impl FnMut(Event<'_>) -> Result<(), Failure> {
+    move |event| {
+        if let Event::Update(params) | Event::EarlierUpdate(params) = event
+            && let Ok(update) = Update::read(params, session, agent)
+        {
+            choices.iter_mut().for_each(|choice| choice.observe(&update));
+        }
+        Ok(())
     }
 }
 

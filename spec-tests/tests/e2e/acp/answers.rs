@@ -157,6 +157,9 @@ fn ac_07_a_change_of_model_or_mode_is_an_error_if_the_profile_chose_one() {
     let turns = [(mode, Err("\"ask\" to another: act")), (&left, Ok("a")), (rerouted, Ok("a"))];
     assert_turns("--mode ask", agent.clone(), &turns);
 
-    let early = agent.on("session/set_model", format!("reply null; {left}"));
-    assert_turns("--model big", early, &[("say stray", changed)]);
+    for method in ["session/set_model", "session/set_mode", ShellAgent::PING] {
+        let in_one_write = format!(r#"printf '%s\n' "$(reply null; {left})""#);
+        let early = agent.clone().on(method, in_one_write);
+        assert_turns("--model big --mode ask", early, &[("say stray", changed)]);
+    }
 }
