@@ -34,6 +34,8 @@ pub(super) struct Answer<'a> {
     /// Why `text` may not be the answer. A later tool call settles that, by discarding it.
     doubt: Option<&'static str>,
     tool_calls: HashSet<String>,
+    /// Whether the model has yet to be asked with the result of a tool call.
+    is_request_due: bool,
     was_declined: bool,
     has_failed: bool,
     /// Whether the text from here on is the agent's account of its failure.
@@ -54,6 +56,9 @@ impl<'a> Answer<'a> {
             Update::Text { text, .. } if self.cause_follows => self.remark = excerpt(&text),
             Update::Text { text, message_id } => return self.append(&text, message_id),
             Update::Tool(id) => return self.tool_call(id),
+            // A log may be read after the text that its request brought, so order proves nothing.
+            Update::NewRequest if std::mem::take(&mut self.is_request_due) => {}
+            Update::NewRequest => return self.absorb(Update::retry()),
             Update::Commentary => self.has_other_output = true,
             Update::Attachment => self.doubt = Some("its answer holds something that is not text"),
             Update::EndOfResponse => self.is_interrupted = true,
@@ -98,6 +103,7 @@ impl<'a> Answer<'a> {
         if self.tool_calls.insert(excerpt(id.as_bytes())) {
             self.text.clear();
             self.doubt = None;
+            self.is_request_due = true;
         }
         self.is_interrupted = true;
         Ok(())

@@ -13,7 +13,7 @@ use super::choices::Choice;
 use super::failure::{Failure, excerpt, parse};
 use super::known_agents::KnownAgent;
 use super::login::Login;
-use super::retry_log::RetryLog;
+use super::retry_log::{RetryLog, RetrySign};
 use super::rpc::{Connection, Event};
 use super::update::Update;
 use super::{redact, switches};
@@ -169,6 +169,10 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
 
         let mut answer = Answer::new(prompt, self.allow_tools, self.banner.as_deref());
         let mut retries = self.retry_log.retries();
+        let logged_update = || match self.known.retry_sign {
+            Some(RetrySign::Request(_)) => Update::NewRequest,
+            _ => Update::retry(),
+        };
         let absorb = |event: Event<'_>| match event {
             Event::ToolRequest => answer.absorb_tool_request(),
             Event::EarlierUpdate(_) => {
@@ -181,14 +185,14 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
                 require_kept(&self.choices, prompt)?;
                 let logged = self.retry_log.retries();
                 if std::mem::replace(&mut retries, logged) < logged {
-                    answer.absorb(Update::retry())?;
+                    answer.absorb(logged_update())?;
                 }
                 answer.absorb(update)
             }
         };
         let result = self.connection.request("session/prompt", params, absorb).await;
         if retries < self.retry_log.retries() {
-            answer.absorb(Update::retry())?;
+            answer.absorb(logged_update())?;
         }
         match result.and_then(|it| parse::<Value>(&it, "reply to session/prompt")) {
             Ok(result) => {

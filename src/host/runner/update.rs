@@ -23,6 +23,8 @@ pub(super) enum Update<'a> {
     Remark(Meaning, String),
     /// A tool call's start or progress, with its ID.
     Tool(&'a str),
+    /// The agent has logged a further request to its model.
+    NewRequest,
     /// One response of the model has ended.
     EndOfResponse,
     /// codex-acp then sends the cause as text, and ends the turn as if all were well.

@@ -125,6 +125,12 @@ fn a_known_agents_unmarked_signs_are_read() {
         (&*format!("say stray; {logged}; say stray"), Err("broke off")),
     ];
     assert_turns("", named("codex-acp"), &turns);
+    let asked = logged.replace("Handled error during turn: 1/5", "stream small=false agent=a");
+    let turns = [
+        (&*format!("{asked}; tool tool_call t; say a; {asked}; say b"), Ok("ab")),
+        (&*format!("{asked}; say stray; {asked}; say stray"), Err("broke off")),
+    ];
+    assert_turns("--allow-tools", named("OpenCode"), &turns);
     assert_turns("--allow-tools", named("codex-acp"), &[("say stray; usage; say b", TWO)]);
 }
 
