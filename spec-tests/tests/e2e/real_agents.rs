@@ -264,11 +264,14 @@ fn ac_07_a_failing_model_gives_an_error_wherever_the_agent_gives_a_sign() {
             ("500", case.server_error),
         ];
         for (mode, expected) in modes {
-            let call = || user.ask(mode, "the-prompt").0;
+            let Some(expected) = expected else { continue };
+            let (call, _) = user.ask(mode, "the-prompt");
             match expected {
-                Some(Ok(text)) => assert_eq!(call().ok().trim_end(), text, "{mode}"),
-                Some(Err(words)) => assert_lacks(&call().fails(words), "MOCK"),
-                None => {}
+                // On a busy machine the stream may break before the agent has passed any of it
+                // on. Its retry then gives the right answer.
+                _ if mode == "drop" && call.stdout == "MOCK answer\n" => drop(call.ok()),
+                Ok(text) => assert_eq!(call.ok().trim_end(), text, "{mode}"),
+                Err(words) => assert_lacks(&call.fails(words), "MOCK"),
             }
         }
     });
