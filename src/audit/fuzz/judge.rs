@@ -213,10 +213,6 @@ pub(super) fn may_be_passing(response: &Response) -> bool {
 
 fn is_operational(code: Code) -> bool {
     Cause::Operational(Failure::Agent).accepts_code(code as i32)
-        || matches!(
-            code,
-            Code::Unavailable | Code::Aborted | Code::DataLoss | Code::ResourceExhausted
-        )
 }
 
 /// A host may add word joiners, to keep an agent from taking the prompt for a command.
