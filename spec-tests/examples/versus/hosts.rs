@@ -18,7 +18,7 @@ pub enum Profile {
 
 enum Host {
     Ours(Serving),
-    Kandev(Kandev),
+    Kandev(Box<Kandev>),
 }
 
 pub struct Contender {
@@ -42,17 +42,14 @@ impl Contender {
 
     pub fn kandev(executable: &Path) -> Self {
         let scratch = Scratch::new(executable);
-        let kandev = Kandev::start(&scratch);
-        // The program itself in place of the harness's script, which would cost Kandev a shell.
-        fs::remove_file(scratch.path("bin/mock-agent")).unwrap();
-        fs::copy(tool("go/agent"), scratch.path("bin/mock-agent")).unwrap();
+        let kandev = Kandev::start_with(&scratch, &tool("go/agent"));
         kandev.set_default(&kandev.profile_with("instant", &[]));
         let slow = kandev.profile_with("slow", &[START_DELAY]);
         scratch.go_peer_folder();
         scratch.run("plugin pack go-peer -o go-peer.tar.gz").ok();
         kandev.install(&scratch.path("go-peer.tar.gz"));
         wait_until("the plugin", || kandev.webhook("go-peer", "config").send("").status == 200);
-        Self { host: Host::Kandev(kandev), slow, scratch }
+        Self { host: Host::Kandev(kandev.into()), slow, scratch }
     }
 
     pub fn invoke(&self, profile: Profile, mut body: Value) -> Value {
@@ -82,7 +79,7 @@ impl Contender {
             let field = match program {
                 "utility-host" | "kandev" | "agentctl" => "Rss:",
                 // Our guard, whose pages are nearly all the C library's.
-                "sh" => "Pss:",
+                "sh" if matches!(self.host, Host::Ours(_)) => "Pss:",
                 _ => return None,
             };
             let memory = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;

@@ -58,7 +58,7 @@ fn each_advisory_on_kandev_shows_without_the_audit() {
                 {"key": "SCRIPTED_AGENT_FAIL", "value": ending},
                 {"key": "SCRIPTED_AGENT_REPLY", "value": "  half an \n"},
             ]});
-            kandev.api("PATCH", &format!("/api/v1/agent-profiles/{profile}"), &script).ok();
+            kandev.api("PATCH", &format!("/api/v1/agent-profiles/{profile}"), &script);
             assert_eq!(complete("Hello"), json!(["OK", "half an"]), "{ending}");
         }
     });

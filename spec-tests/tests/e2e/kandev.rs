@@ -49,11 +49,12 @@ fn ac_09_r14_a_copy_of_kandevs_plugins_folder_loads() {
         pack_and_install(&scratch, &kandev, "go-peer");
         kandev.configure("notes", &json!({"agent_profile": "b"}));
         kandev.configure("go-peer", &json!({"api_token": "in the vault", "utility_agent": "u1"}));
-        kandev.api("POST", "/api/plugins/go-peer/disable", &json!({})).ok();
+        kandev.api("POST", "/api/plugins/go-peer/disable", &json!({}));
+        let plugins = kandev.home().join("plugins");
         drop(kandev);
         let mut copy = scratch.program("cp");
-        Running::start(copy.args(["-R", "kandev/plugins", "home/"])).finish().ok();
-        fs::remove_dir_all(scratch.path("kandev/plugins")).unwrap();
+        Running::start(copy.arg("-R").arg(&plugins).arg("home/")).finish().ok();
+        fs::remove_dir_all(plugins).unwrap();
 
         let host = scratch.serve("");
         let listed = scratch.run("plugin list --json").json();

@@ -128,12 +128,11 @@ fn files(changes: &[Change]) -> Vec<(&'static str, String)> {
 
 /// Kandev's reason, if it refuses the package.
 fn refusal(kandev: &Kandev, package: &[u8]) -> Option<String> {
-    let reply = kandev.upload(package);
-    if reply.status != 201 {
-        return Some(reply.body);
-    }
-    let id = reply.json()["plugin"]["id"].take();
-    kandev.api("DELETE", &format!("/api/plugins/{}", id.as_str().unwrap()), &json!({})).ok();
+    let id = match kandev.upload(package) {
+        Ok(mut installed) => installed["plugin"]["id"].take(),
+        Err(refusal) => return Some(refusal.to_string()),
+    };
+    kandev.api("DELETE", &format!("/api/plugins/{}", id.as_str().unwrap()), &json!({}));
     None
 }
 

@@ -115,10 +115,10 @@ fn state_secrets_events_and_every_refusal_are_the_same_as_under_kandev() {
         compare("unable", calls.collect());
 
         compare("able", json!([["emit_event", "done", {"workspace_id": "w1"}]]));
-        let [ours, theirs] = ["home", "kandev"].map(|home| {
-            let path = format!("{home}/plugins/able/data/events");
+        let [ours, theirs] = [scratch.path("home"), kandev.home()].map(|home| {
+            let path = home.join("plugins/able/data/events");
             eventually("the event", || {
-                Some(scratch.read(&path)).filter(|line| line.ends_with('\n'))
+                fs::read_to_string(&path).ok().filter(|line| line.ends_with('\n'))
             })
         });
         assert_eq!(ours, theirs);

@@ -103,13 +103,7 @@ fn each_kind_behaves_the_same_on_kandev() {
 
         let job = id(send("brainstorm", "ideas", TEXT).body);
         assert_asked("default", &format!("List ideas on {TEXT:?}"));
-        let poll = || {
-            kandev.api(
-                "GET",
-                &format!("/api/plugins/brainstorm/webhooks/ideas?id={job}"),
-                &json!({}),
-            )
-        };
+        let poll = || kandev.webhook_with("GET", "brainstorm", &format!("ideas?id={job}")).send("");
         assert_eq!(
             eventually("the result", || Some(poll()).filter(|it| it.status == 200)).body,
             COMPLETION
@@ -142,13 +136,13 @@ fn each_kind_behaves_the_same_on_kandev() {
         assert_eq!(send("fork", "scan", "").ok(), "filed");
         assert_asked("default", &board);
 
-        let workspaces = kandev.api("GET", "/api/v1/workspaces", &json!({})).json();
+        let workspaces = kandev.api("GET", "/api/v1/workspaces", &json!({}));
         let path = format!(
             "/api/v1/workspaces/{}/tasks",
             workspaces["workspaces"][0]["id"].as_str().unwrap()
         );
         let both = || {
-            kandev.api("GET", &path, &json!({})).json()["tasks"]
+            kandev.api("GET", &path, &json!({}))["tasks"]
                 .as_array()
                 .filter(|it| it.len() == 2)
                 .cloned()

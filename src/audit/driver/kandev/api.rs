@@ -1,17 +1,19 @@
 //! Kandev's HTTP API.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
 use http::header::CONTENT_TYPE;
 use http::{Request, StatusCode};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::audit::Error;
 use crate::audit::text::quote;
 
 /// A server on loopback.
-pub(super) struct Api {
-    pub(super) address: SocketAddr,
+pub struct Api {
+    pub address: SocketAddr,
     /// What Kandev's own clients send with a change to a profile.
     pub(super) interlock: String,
 }
@@ -30,23 +32,49 @@ impl Api {
         self.send("GET", path, "application/json", Vec::new()).await
     }
 
-    pub(super) async fn json(&self, method: &str, path: &str, body: Value) -> Result<Value, Error> {
+    pub async fn json(&self, method: &str, path: &str, body: Value) -> Result<Value, Error> {
         self.send(method, path, "application/json", body.to_string().into()).await
     }
 
-    pub(super) async fn upload(
+    /// Gives the ID that Kandev chose for it.
+    pub async fn add_profile(
         &self,
-        path: &str,
-        field: &str,
-        file: &[u8],
-    ) -> Result<Value, Error> {
+        agent_id: &str,
+        name: &str,
+        model: &str,
+        env: &BTreeMap<String, String>,
+        cli_passthrough: bool,
+    ) -> Result<String, Error> {
+        let definition = json!({
+            "name": name, "model": model, "env_vars": variables(env),
+            "cli_passthrough": cli_passthrough,
+        });
+        let path = format!("/api/v1/agents/{agent_id}/profiles");
+        let added = self.json("POST", &path, definition).await?;
+        Ok(added["id"].as_str().ok_or("Kandev gave the new profile no ID")?.into())
+    }
+
+    /// An empty `id` clears the default.
+    pub async fn set_default(&self, id: &str) -> Result<Value, Error> {
+        let change = json!({"default_utility_agent_profile_id": id});
+        self.json("PATCH", "/api/v1/user/settings", change).await
+    }
+
+    /// Replaces a plugin's whole configuration.
+    pub async fn configure(&self, plugin: &str, config: impl Serialize) -> Result<Value, Error> {
+        self.json("PATCH", &format!("/api/plugins/{plugin}"), json!({"config": config})).await
+    }
+
+    pub async fn install(&self, package: &[u8]) -> Result<Value, Error> {
         let boundary = format!("{:032x}", fastrand::u128(..));
         let head = format!(
-            "--{boundary}\r\nContent-Disposition: form-data; name=\"{field}\"; \
-             filename=\"{field}.tar.gz\"\r\n\r\n"
+            "--{boundary}\r\nContent-Disposition: form-data; name=\"package\"; \
+             filename=\"package.tar.gz\"\r\n\r\n"
         );
-        let body = [head.as_bytes(), file, format!("\r\n--{boundary}--\r\n").as_bytes()].concat();
-        self.send("POST", path, &format!("multipart/form-data; boundary={boundary}"), body).await
+        let body =
+            [head.as_bytes(), package, format!("\r\n--{boundary}--\r\n").as_bytes()].concat();
+        let content_type = format!("multipart/form-data; boundary={boundary}");
+        self.send("POST", "/api/plugins/install", &content_type, body).await
     }
 
     /// Gives the reply's JSON, or null if it is something else.
@@ -71,4 +99,8 @@ impl Api {
         }
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
+}
+
+pub(super) fn variables(env: &BTreeMap<String, String>) -> Value {
+    env.iter().map(|(key, value)| json!({"key": key, "value": value})).collect()
 }

@@ -45,14 +45,14 @@ async fn dead_end() -> io::Result<u16> {
     Ok(port)
 }
 
-pub(super) struct Launcher {
+pub struct Launcher {
     group: Group,
     /// Short, since sockets go under it.
     temporary: PathBuf,
     proxy: u16,
 }
 
-pub(super) struct Backend {
+pub struct Backend {
     process: Child,
     pub api: Api,
     pub agent_id: String,

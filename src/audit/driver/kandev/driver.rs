@@ -1,6 +1,5 @@
 //! Drives a throwaway Kandev: through its API where it has one, else through its stored data.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Seek};
 use std::path::Path;
@@ -9,7 +8,7 @@ use http::StatusCode;
 use serde_json::{Map, Value, json};
 use tokio::time::sleep;
 
-use super::api::Refusal;
+use super::api::{Refusal, variables};
 use super::backend::{Backend, Launcher, POLL};
 use crate::audit::Error;
 use crate::audit::driver::protocol::{Kind, Request, Response, Store};
@@ -79,16 +78,13 @@ impl Kandev {
                 return Ok(Response::NotApplicable(why.into()));
             }
             Request::AddProfile { name, kind, model, env } => {
-                let definition = json!({
-                    "name": name, "model": model.unwrap_or_default(), "env_vars": variables(&env),
-                    "cli_passthrough": kind == Kind::CliPassthrough,
-                });
-                let path = format!("/api/v1/agents/{}/profiles", self.backend.agent_id);
-                let id = api.json("POST", &path, definition).await?["id"].clone();
+                let (agent, model) = (&self.backend.agent_id, model.unwrap_or_default());
+                let passthrough = kind == Kind::CliPassthrough;
+                let id = api.add_profile(agent, &name, &model, &env, passthrough).await?;
                 if kind == Kind::InWorkspace {
                     let workspace = api.get("/api/v1/workspaces").await?["workspaces"][0].clone();
                     let update = "UPDATE agent_profiles SET workspace_id = ?1 WHERE id = ?2";
-                    self.database.execute(update, [workspace["id"].as_str(), id.as_str()])?;
+                    self.database.execute(update, [workspace["id"].as_str(), Some(&id)])?;
                 }
                 return Ok(Response::Ok(json!({"id": id})));
             }
@@ -104,15 +100,13 @@ impl Kandev {
                 drop(api.json("DELETE", &profile(&id), json!({})).await?)
             }
             Request::SetDefault { id } => {
-                let change = json!({"default_utility_agent_profile_id": id.unwrap_or_default()});
-                api.json("PATCH", "/api/v1/user/settings", change).await?;
+                api.set_default(&id.unwrap_or_default()).await?;
             }
             Request::Install { package, .. } => {
-                api.upload("/api/plugins/install", "package", &fs::read(package)?).await?;
+                api.install(&fs::read(package)?).await?;
             }
             Request::Configure { plugin, config } => {
-                api.json("PATCH", &format!("/api/plugins/{plugin}"), json!({"config": config}))
-                    .await?;
+                api.configure(&plugin, config).await?;
             }
             Request::Trigger { plugin, webhook, body } => {
                 let path = format!("/api/plugins/{plugin}/webhooks/{webhook}");
@@ -158,8 +152,4 @@ impl Kandev {
 /// A table, and a column that Kandev needs in order to read `store`.
 fn column(store: Store) -> (&'static str, &'static str) {
     if store == Store::Default { ("users", "settings") } else { ("agent_profiles", "model") }
-}
-
-fn variables(env: &BTreeMap<String, String>) -> Value {
-    env.iter().map(|(key, value)| json!({"key": key, "value": value})).collect()
 }
