@@ -1,7 +1,7 @@
 //! What every check has, whatever its subject, and how the command line selects among them.
 
 use super::Error;
-use crate::spec::{CRITERIA, Criterion};
+use crate::spec::{CRITERIA, Criterion, rule};
 
 /// One thing that an audit finds out.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,26 +46,38 @@ pub fn criterion_named(name: &str) -> Option<Criterion> {
 /// The checks that the command line picks.
 #[derive(Clone, Default)]
 pub struct Selection {
-    /// The IDs of the checks and criteria to run, or none for all.
+    /// The IDs of the checks, criteria and rules to run, or none for all.
     pub only: Vec<String>,
+    /// The IDs of those to leave out, even if `only` names them.
+    pub skip: Vec<String>,
 }
 
 impl Selection {
     /// Whether `check` is to run.
     pub fn includes(&self, check: &Check) -> bool {
-        self.only.is_empty() || self.only.iter().any(|name| names(name, check))
+        let is_among = |ids: &[String]| ids.iter().any(|name| names(name, check));
+        (self.only.is_empty() || is_among(&self.only)) && !is_among(&self.skip)
     }
 
     /// The checks among `all` that are not to run. A name that fits none is an error.
     pub fn left_out(&self, all: &[Check]) -> Result<Vec<Check>, Error> {
-        if let Some(name) = self.only.iter().find(|name| !all.iter().any(|it| names(name, it))) {
-            let hint = "see `utility-host audit list`";
-            return Err(format!("--only {name:?} names no check of this audit; {hint}").into());
+        for (option, ids) in [("--only", &self.only), ("--skip", &self.skip)] {
+            if let Some(name) = ids.iter().find(|name| !all.iter().any(|it| names(name, it))) {
+                let hint = "see `utility-host audit list`";
+                return Err(
+                    format!("{option} {name:?} names no check of this audit; {hint}").into()
+                );
+            }
+        }
+        if !all.iter().any(|check| self.includes(check)) {
+            return Err("--skip leaves no check to run".into());
         }
         Ok(all.iter().filter(|check| !self.includes(check)).copied().collect())
     }
 }
 
 fn names(name: &str, check: &Check) -> bool {
-    name == check.id || criterion_named(name) == Some(check.criterion)
+    name == check.id
+        || criterion_named(name) == Some(check.criterion)
+        || check.rules.iter().any(|number| rule(*number).id().eq_ignore_ascii_case(name))
 }

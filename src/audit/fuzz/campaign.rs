@@ -126,7 +126,7 @@ impl Campaign<'_> {
         self.tally.add_inputs(slice::from_ref(&case));
         let on_history = |seen: &History| self.tally.add_outcomes(seen);
         let found = self.host.replay(inputs.next(), &case, on_history).await?;
-        found.into_iter().for_each(|found| self.record(found));
+        found.into_iter().for_each(|found| self.record(found, false));
         Ok(())
     }
 
@@ -134,7 +134,7 @@ impl Campaign<'_> {
     async fn look_into(&mut self, batch: &[Case], verdicts: Verdicts) -> Result<(), Error> {
         if let Some(outage) = self.host.outage(OUTAGE_SILENCE).await {
             let found = self.host.explain_outage(batch, outage).await?;
-            self.record(found);
+            self.record(found, batch.iter().any(|case| case.is_random));
             return Ok(());
         }
         let Verdicts { mut violations, inconclusive, strays } = verdicts;
@@ -188,7 +188,7 @@ impl Campaign<'_> {
             return Ok(true);
         }
         let found = self.host.reproduce(case, violation).await?;
-        Ok(found.map(|found| self.record(found)).is_some())
+        Ok(found.map(|found| self.record(found, case.is_random)).is_some())
     }
 
     /// Whether there is no need to look into `symptom` for `case`.
@@ -198,12 +198,12 @@ impl Campaign<'_> {
             || self.causes.explain(symptom, case)
     }
 
-    fn record(&mut self, found: Discovery) {
+    fn record(&mut self, found: Discovery, is_random: bool) {
         let Fuzz { command, seed, extent, .. } = self.fuzz;
         let rerun = match extent {
             Extent::Slice => format!("--seed {seed} --slice"),
             _ => format!("--seed {seed} --inputs {}", self.tally.inputs),
         };
-        self.causes.add(found, &self.host.profiles, command, &rerun);
+        self.causes.add(found, is_random, &self.host.profiles, command, &rerun);
     }
 }

@@ -6,7 +6,7 @@ use super::input::{Case, Input, Profiles, Shape};
 use super::judge::{Symptom, Violation};
 use super::replay::Replay;
 use crate::audit::check::{Check, Selection};
-use crate::audit::report::{Evidence, Finding, Status};
+use crate::audit::report::{CheckResult, Evidence, Status};
 use crate::audit::text::shell_word;
 use crate::spec::wire::Feature;
 
@@ -37,7 +37,7 @@ struct Cause {
     check: Check,
     symptom: Symptom,
     shape: Shape,
-    finding: Finding,
+    finding: CheckResult,
 }
 
 impl Cause {
@@ -88,12 +88,14 @@ impl Causes {
     pub(super) fn add(
         &mut self,
         found: Discovery,
+        is_random: bool,
         profiles: &Profiles,
         command: &str,
         rerun: &str,
     ) {
         let Discovery { case, violation, needs, log } = found;
         let symptom = violation.symptom;
+        let is_intermittent = is_random || !matches!(needs, Needs::Nothing);
         let (name, shape, inputs) = match needs {
             Needs::Nothing => {
                 (describe::finding(symptom, &case), case.shape(), vec![case.input.clone()])
@@ -109,8 +111,9 @@ impl Causes {
             ),
         };
         let check = checks::failed_by(symptom, &case);
-        let mut finding = Finding::new(&check);
+        let mut finding = CheckResult::new(&check);
         finding.miss();
+        finding.intermittent = is_intermittent;
         if inputs.is_empty() {
             finding.steps.push(Evidence::done("send the run's inputs, many at once"));
         }
@@ -144,7 +147,7 @@ impl Causes {
         mut self,
         selection: &Selection,
         counts: &[u64],
-    ) -> (Vec<Finding>, Vec<Check>) {
+    ) -> (Vec<CheckResult>, Vec<Check>) {
         let (mut findings, mut left_out) = (Vec::new(), Vec::new());
         for (wire, count) in CHECKS.iter().zip(counts) {
             let found: Vec<_> = self.causes.extract_if(.., |it| it.check == wire.check).collect();
@@ -152,7 +155,7 @@ impl Causes {
             if is_idle || !selection.includes(&wire.check) {
                 left_out.push(wire.check);
             } else if found.is_empty() {
-                let mut finding = Finding::new(&wire.check);
+                let mut finding = CheckResult::new(&wire.check);
                 finding.steps.push(Evidence::done(format!("send {count} {}", wire.inputs)));
                 self.stopped.iter().for_each(|reason| finding.skip(reason.clone()));
                 findings.push(finding);

@@ -85,6 +85,8 @@ pub struct Case {
     pub reading: Reading,
     /// What a host may do with it.
     pub allowed: Allowed,
+    /// Whether it was drawn from the seed, and is none of the named inputs.
+    pub is_random: bool,
 }
 
 impl Case {
@@ -95,7 +97,7 @@ impl Case {
         situation.default = Some(profiles.default.clone());
         situation.profiles = profiles.all().map(|id| (id.into(), ProfileState::Eligible)).into();
         let reading = input.request.read(gunzip);
-        Self { allowed: reading.allowed(&mut situation), input, reading }
+        Self { allowed: reading.allowed(&mut situation), input, reading, is_random: false }
     }
 
     /// Whether every sound host starts an agent for it.

@@ -23,7 +23,7 @@ pub fn vectors() -> Value {
 }
 
 fn vector(name: String, case: &Case) -> Value {
-    let Case { input, reading, allowed } = case;
+    let Case { input, reading, allowed, .. } = case;
     let advisory = reading.features.duty() == Duty::ShouldRefuse;
     let run = allowed.run.as_ref().map(|run| {
         json!({"outcome": "run", "profile": run.profile, "prompt": run.prompt, "advisory": advisory})

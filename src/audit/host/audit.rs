@@ -14,7 +14,7 @@ use crate::audit::driver::{Launch, Started};
 use crate::audit::fuzz::{self, Extent, Fuzz};
 use crate::audit::history::{Gap, History};
 use crate::audit::judge::{Flaw, judge};
-use crate::audit::report::{Evidence, Exploration, Finding, Findings, Subject};
+use crate::audit::report::{CheckResult, Evidence, Exploration, Findings, Subject};
 use crate::audit::run::{Patience, Played, Runner};
 use crate::audit::scenario::checks::{self, GENERATED, NamedCheck};
 use crate::audit::scenario::{Coverage, Generator, Scenario};
@@ -114,7 +114,10 @@ struct Explored {
 impl Audit {
     /// Runs the checks. No process or file is left afterwards.
     pub async fn run(&self, progress: Progress<'_>) -> Result<Findings, Error> {
-        let replayed = self.replay.as_ref().map(|_| Selection { only: vec![GENERATED.id.into()] });
+        let replayed = self
+            .replay
+            .as_ref()
+            .map(|_| Selection { only: vec![GENERATED.id.into()], skip: Vec::new() });
         let selection = replayed.as_ref().unwrap_or(&self.selection);
         let all: Vec<_> = listing().chain(fuzz::listing()).map(|it| it.check).collect();
         let left_out = selection.left_out(&all)?;
@@ -160,7 +163,11 @@ impl Audit {
             false => (auditor.check(runner, named, &mut entries).await?, Vec::new()),
         };
         for (played, segments) in checked {
-            add(&mut entries, played, &segments, &mut notes).await?;
+            // Other checks have run since a driver broke, so the one that it broke in is named again.
+            let last = segments.last().map_or("starting the host", |it| it.named.check.id);
+            add(&mut entries, played, &segments, &mut notes)
+                .await
+                .inspect_err(|_| auditor.begin(last))?;
         }
         let mut explored = Explored::default();
         let mut batch = if batch.is_empty() && !entries.is_full() {
@@ -171,7 +178,9 @@ impl Audit {
         while !batch.is_empty() {
             for played in batch {
                 explored.add(&played.history);
-                add(&mut entries, played, &[], &mut notes).await?;
+                add(&mut entries, played, &[], &mut notes)
+                    .await
+                    .inspect_err(|_| auditor.begin(GENERATED.id))?;
             }
             batch = if entries.is_full() { Vec::new() } else { auditor.explore(hosts).await? };
         }
@@ -265,7 +274,7 @@ impl Auditor<'_> {
         entries: &mut Entries<'_>,
     ) -> Result<Vec<(Played, Vec<Segment>)>, Error> {
         let mut skip = |check: &Check, why: &str| {
-            let mut entry = Finding::new(check);
+            let mut entry = CheckResult::new(check);
             leave_out(&mut entry, &Gap::Untested(why.into()));
             entries.add_played(entry);
         };
@@ -393,7 +402,7 @@ fn blind_spot(flaw: Option<Flaw>, played: &Played) -> Option<String> {
 
 impl Replay {
     async fn run(&self, trials: &Trials<'_>, entries: &mut Entries<'_>) -> Result<(), Error> {
-        let mut entry = Finding::new(&GENERATED);
+        let mut entry = CheckResult::new(&GENERATED);
         for _ in 0..self.tries {
             let Played { history, broken, .. } = trials.replay(&self.scenario).await?;
             let judgement = judge(&history);
@@ -433,8 +442,8 @@ impl Explored {
             .push(Evidence::done(format!("on a new host, play {steps} steps with {calls} calls")));
     }
 
-    fn entry(&self, generation: Generation) -> Finding {
-        let mut entry = Finding::new(&GENERATED);
+    fn entry(&self, generation: Generation) -> CheckResult {
+        let mut entry = CheckResult::new(&GENERATED);
         (entry.steps, entry.seconds) = (self.scenarios.clone(), self.seconds);
         if self.scenarios.is_empty() {
             entry.skip(

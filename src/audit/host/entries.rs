@@ -10,7 +10,7 @@ use super::trials::{Cause, Sighting, Trials};
 use crate::audit::check::{Check, Selection};
 use crate::audit::history::{Gap, History};
 use crate::audit::judge::{Flaw, Judgement, Violation, judge};
-use crate::audit::report::{Finding, Reproduced, Status};
+use crate::audit::report::{CheckResult, Reproduced, Status};
 use crate::audit::scenario::Scenario;
 use crate::audit::scenario::checks::{self, GENERATED, NamedCheck};
 
@@ -38,8 +38,8 @@ pub(super) struct Entries<'a> {
     /// How many suspicions of each flaw a patient run did not bear out.
     pub dismissed: BTreeMap<Flaw, usize>,
     /// Of the checks that were run, as they stand if nothing is found.
-    played: Vec<Finding>,
-    failures: Vec<(Finding, usize)>,
+    played: Vec<CheckResult>,
+    failures: Vec<(CheckResult, usize)>,
     pub calls: usize,
 }
 
@@ -54,7 +54,7 @@ impl<'a> Entries<'a> {
     }
 
     /// The entry of a check that was run, or could not be.
-    pub fn add_played(&mut self, entry: Finding) {
+    pub fn add_played(&mut self, entry: CheckResult) {
         self.played.push(entry);
     }
 
@@ -64,7 +64,7 @@ impl<'a> Entries<'a> {
         let judgement = judge(history);
         self.calls += judgement.calls.iter().flatten().count();
         for Segment { named, steps, gap } in segments {
-            let mut entry = Finding::new(&named.check);
+            let mut entry = CheckResult::new(&named.check);
             entry.steps = evidence((history, &judgement), steps.clone(), None);
             let spans = history.steps[steps.clone()].iter().map(|step| step.end - step.start);
             entry.seconds = spans.sum::<std::time::Duration>().as_secs_f64();
@@ -85,7 +85,7 @@ impl<'a> Entries<'a> {
             };
             if let Some(cause) = cause {
                 has_failed |= !violation.flaw.is_advisory();
-                self.add_failure(check, violation, cause);
+                self.add_failure(check, violation, cause, segment.is_none());
             }
         }
         has_failed
@@ -96,7 +96,7 @@ impl<'a> Entries<'a> {
         let violation = sighting.violation.clone();
         let check = home(&violation).filter(|it| it.advisory).unwrap_or(GENERATED);
         self.causes.push(sighting.into_cause(reproduced));
-        self.add_failure(check, &violation, self.causes.len() - 1);
+        self.add_failure(check, &violation, self.causes.len() - 1, false);
     }
 
     /// The check under which `violation` is reported, if any that is selected fits it.
@@ -214,7 +214,13 @@ impl<'a> Entries<'a> {
         self.explained.iter().find(|(known, _)| known.explains(signature)).map(|(_, index)| *index)
     }
 
-    fn add_failure(&mut self, check: Check, violation: &Violation, index: usize) {
+    fn add_failure(
+        &mut self,
+        check: Check,
+        violation: &Violation,
+        index: usize,
+        is_generated: bool,
+    ) {
         if self.failures.iter().any(|(entry, cause)| entry.id == check.id && *cause == index) {
             return;
         }
@@ -223,19 +229,23 @@ impl<'a> Entries<'a> {
             cause.criteria.contains(&check.criterion) || violation.criterion == check.criterion;
         let criterion =
             if is_own && check != GENERATED { check.criterion } else { cause.criteria[0] };
-        let mut entry =
-            Finding::new(&if check == GENERATED { Check { criterion, ..check } } else { check });
+        let mut entry = CheckResult::new(&if check == GENERATED {
+            Check { criterion, ..check }
+        } else {
+            check
+        });
         entry.miss();
         entry.criterion = criterion.number;
         entry.finding = Some(cause.signature.name());
         entry.replay = Some(format!("{} {}", self.command, cause.replay));
         (entry.steps, entry.reproduced) = (cause.steps.clone(), cause.reproduced);
+        entry.intermittent = is_generated || cause.reproduced.is_some();
         self.failures.push((entry, index));
     }
 
     /// Each check's failures, or else its one entry.
-    pub fn finish(self) -> Vec<Finding> {
-        let is_nearest = |(entry, cause): &(Finding, usize)| {
+    pub fn finish(self) -> Vec<CheckResult> {
+        let is_nearest = |(entry, cause): &(CheckResult, usize)| {
             entry.criterion == self.causes[*cause].criteria[0].number
         };
         // Of the checks that one cause fails, a report shows the first in full.
@@ -264,7 +274,7 @@ fn home(violation: &Violation) -> Option<Check> {
     }
 }
 
-pub(super) fn leave_out(entry: &mut Finding, gap: &Gap) {
+pub(super) fn leave_out(entry: &mut CheckResult, gap: &Gap) {
     entry.skip(gap.reason().into());
     if matches!(gap, Gap::NotApplicable(_)) {
         entry.status = Status::Inapplicable;

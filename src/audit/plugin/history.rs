@@ -8,7 +8,7 @@ use serde_json::Value;
 use tonic::Code;
 
 use super::scenario::{Step, Trial};
-use crate::audit::report::quote;
+use crate::audit::text::quote;
 
 #[derive(Clone, Debug)]
 pub(super) struct History {

@@ -24,7 +24,7 @@ pub(super) struct FuzzArguments {
     #[arg(long, group = "extent")]
     slice: bool,
     /// Send only this input, as a finding prints it
-    #[arg(long, value_name = "INPUT", group = "extent", conflicts_with_all = ["only", "write_baseline"])]
+    #[arg(long, value_name = "INPUT", group = "extent", conflicts_with_all = ["only", "skip", "write_baseline"])]
     replay: Vec<Replay>,
     /// The seed of the random inputs [default: a new one]
     #[arg(long, value_name = "N")]
@@ -35,6 +35,14 @@ pub(super) struct FuzzArguments {
 
 impl FuzzArguments {
     pub(super) fn run(self) -> Outcome<ExitCode> {
+        let (reporting, seed) =
+            (self.reporting.clone(), self.seed.unwrap_or_else(|| fastrand::u32(..)));
+        reporting.run("host", Some(seed), self.fuzz(seed), async |fuzz, progress| {
+            fuzz.run(progress).await
+        })
+    }
+
+    fn fuzz(self, seed: u32) -> Outcome<Fuzz> {
         let extent = match (self.inputs, self.slice, self.replay.len()) {
             (Some(count), ..) => Extent::Inputs(count),
             (_, true, _) => Extent::Slice,
@@ -45,13 +53,12 @@ impl FuzzArguments {
         let selection = self.reporting.selection();
         // This refuses a name that fits no check.
         selection.left_out(&fuzz::listing().map(|listed| listed.check).collect::<Vec<_>>())?;
-        let fuzz = Fuzz {
+        Ok(Fuzz {
             launch: self.subject.launch("")?,
             command: self.subject.command("audit fuzz"),
-            seed: self.seed.unwrap_or_else(|| fastrand::u32(..)),
+            seed,
             extent,
             selection,
-        };
-        self.reporting.run(async |progress| fuzz.run(progress).await)
+        })
     }
 }

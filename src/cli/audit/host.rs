@@ -30,7 +30,7 @@ pub(super) struct HostArguments {
     #[arg(long, value_name = "FILE")]
     guide: Option<String>,
     /// Play only this scenario, as a failed audit prints it
-    #[arg(long, value_name = "STEPS", conflicts_with_all = ["only", "write_baseline", "calls", "time"])]
+    #[arg(long, value_name = "STEPS", conflicts_with_all = ["only", "skip", "write_baseline", "calls", "time"])]
     replay: Option<Scenario>,
     /// Play it on up to this many new hosts, until it fails
     #[arg(long, value_name = "N", requires = "replay", value_parser = clap::value_parser!(u16).range(1..))]
@@ -41,19 +41,26 @@ pub(super) struct HostArguments {
 
 impl HostArguments {
     pub(super) fn run(self) -> Outcome<ExitCode> {
+        let (reporting, seed) =
+            (self.reporting.clone(), self.seed.unwrap_or_else(|| fastrand::u32(..)));
+        reporting.run("host", Some(seed), self.audit(seed), async |audit, progress| {
+            audit.run(progress).await
+        })
+    }
+
+    fn audit(self, seed: u32) -> Outcome<Audit> {
         let tries = self.tries.map_or(1, usize::from);
-        let audit = Audit {
+        Ok(Audit {
             // With every log on, so that the search for prompts in it means something.
             launch: self.subject.launch("-vv")?,
             command: self.subject.command("audit"),
             fuzz_command: self.subject.command("audit fuzz"),
-            seed: self.seed.unwrap_or_else(|| fastrand::u32(..)),
+            seed,
             calls: self.calls as usize,
             time: self.time.unwrap_or_default(),
             guide: self.guide.map(|path| input::read_text(&path, MAX_GUIDE_BYTES)).transpose()?,
             selection: self.reporting.selection(),
             replay: self.replay.map(|scenario| Replay { scenario, tries }),
-        };
-        self.reporting.run(async |progress| audit.run(progress).await)
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! `audit`.
 
+mod compare;
+mod destination;
 mod fuzz;
 mod host;
 mod output;
@@ -11,9 +13,11 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Subcommand};
+use compare::CompareArguments;
 use fuzz::FuzzArguments;
 use host::HostArguments;
 use plugin::PluginArguments;
+use reporting::Interrupted;
 
 use super::block_on;
 use super::output::{ClosedPipe, message};
@@ -51,6 +55,12 @@ enum Action {
     /// Print named requests and their right outcomes as JSON, for a host's own tests
     #[command(after_help = "Example:\n  utility-host audit vectors > vectors.json")]
     Vectors,
+    /// Compare two JSON reports: what is newly failing, mended or newly untested
+    #[command(
+        after_help = "Exit codes: 1 newly failing, 3 newly untested, 2 could not compare\n\n\
+        Example:\n  utility-host audit compare main.json branch.json"
+    )]
+    Compare(CompareArguments),
     /// List the checks
     #[command(after_help = "Example:\n  utility-host audit list --json")]
     List {
@@ -85,6 +95,7 @@ impl Command {
             Some(Action::Plugin(plugin)) => plugin.run(),
             Some(Action::Fuzz(fuzz)) => fuzz.run(),
             Some(Action::Vectors) => super::output::json(&crate::audit::fuzz::vectors()).map(done),
+            Some(Action::Compare(compare)) => compare.run(),
             Some(Action::List { json }) => output::list(json).map(done),
             Some(Action::Explain { id }) => output::explain(&id).map(done),
             Some(Action::Driver { kandev: None }) => {
@@ -101,7 +112,7 @@ impl Command {
             Err(error) if error.is::<ClosedPipe>() => ExitCode::SUCCESS,
             Err(error) => {
                 message(format_args!("error: {error}"));
-                BROKEN.into()
+                error.downcast_ref().map_or(BROKEN.into(), Interrupted::exit_code)
             }
         }
     }

@@ -1,6 +1,5 @@
 //! What `audit` shows in a terminal.
 
-use std::collections::BTreeMap;
 use std::io::{self, IsTerminal, Write};
 
 use clap::builder::styling::{AnsiColor, Style};
@@ -8,7 +7,7 @@ use serde_json::json;
 
 use crate::audit::check::{Listed, criterion_named};
 use crate::audit::listing;
-use crate::audit::report::{Report, Status, Verdict};
+use crate::audit::report::{Comparison, Report, Status, Verdict};
 use crate::cli::Outcome;
 use crate::cli::output::{self, one_line};
 use crate::spec;
@@ -42,10 +41,12 @@ impl Page {
     }
 }
 
-pub(super) fn report(report: &Report) -> Outcome {
+/// If a report file has taken standard output, this goes to standard error.
+pub(super) fn report(report: &Report, is_stdout_taken: bool) -> Outcome {
     let [green, red, yellow] =
         [AnsiColor::Green, AnsiColor::Red, AnsiColor::Yellow].map(|it| it.on_default().bold());
     let (mut page, bold, subject) = (Page::new(), Style::new().bold(), &report.subject);
+    page.in_colour &= !is_stdout_taken;
     let seed = report.seed.map_or(String::new(), |seed| format!(", seed {seed}"));
     let name = format!("{} {}", subject.name, subject.version);
     page.tagged(&name, bold, &format!(" ({}{seed})", subject.kind));
@@ -62,35 +63,35 @@ pub(super) fn report(report: &Report) -> Outcome {
         page.tagged(&format!("  {:<8}", criterion.verdict), style, &text);
     }
 
-    for (status, style) in [(Status::Advisory, yellow), (Status::Fail, red)] {
-        for group in report.by_cause(status) {
-            let check = group[0];
-            let known = if check.known { ", known" } else { "" };
-            page.line("");
-            let heading = format!(" {} ({}{known})", check.id, check.evidence);
-            page.tagged(&status.to_string().to_uppercase(), style, &heading);
-            page.line(&format!("  Should hold:  {}", check.title));
-            check.finding.iter().for_each(|it| page.line(&format!("  Found:        {it}")));
-            check.account().iter().for_each(|line| page.line(&format!("  {line}")));
-            if group.len() > 1 {
-                let ids: Vec<_> = group[1..].iter().map(|it| it.id).collect();
-                page.line(&format!("  The same cause fails: {}", ids.join(", ")));
-            }
+    // What fails the run comes last, where a terminal leaves the reader.
+    let (failing, others): (Vec<_>, Vec<_>) =
+        report.findings().into_iter().partition(|it| report.is_failed_by(it[0]));
+    for group in others.into_iter().chain(failing) {
+        let (check, status) = (group[0], group[0].status);
+        let style = if status == Status::Fail { red } else { yellow };
+        let known = if check.known { ", known" } else { "" };
+        page.line("");
+        let heading = format!(" {} ({}{known})", check.id, check.evidence);
+        page.tagged(&status.to_string().to_uppercase(), style, &heading);
+        page.line(&format!("  Should hold:  {}", check.title));
+        check.finding.iter().for_each(|it| page.line(&format!("  Found:        {it}")));
+        check.account().iter().for_each(|line| page.line(&format!("  {line}")));
+        if group.len() > 1 {
+            let ids: Vec<_> = group[1..].iter().map(|it| it.id).collect();
+            page.line(&format!("  The same cause fails: {}", ids.join(", ")));
         }
     }
 
-    let mut gaps = BTreeMap::<_, Vec<_>>::new();
-    for check in &report.checks {
-        check.reason.iter().for_each(|reason| {
-            gaps.entry((check.status == Status::Inapplicable, reason)).or_default().push(check.id)
-        });
-    }
-    for ((is_inapplicable, reason), ids) in gaps {
+    for group in report.gaps() {
+        let check = group[0];
+        let style = if check.status == Status::Inapplicable { bold } else { yellow };
+        let known = if check.known { " (known)" } else { "" };
+        let reason = format!(" {}{known}", check.reason.as_deref().unwrap_or_default());
         page.line("");
-        let (tag, style) =
-            if is_inapplicable { ("NOT APPLICABLE", bold) } else { ("SKIPPED", yellow) };
-        page.tagged(tag, style, &format!(" {reason}"));
+        page.tagged(&check.status.to_string().to_uppercase(), style, &reason);
+        let ids: Vec<_> = group.iter().map(|it| it.id).collect();
         ids.chunks(3).for_each(|ids| page.line(&format!("  {}", ids.join(", "))));
+        check.remark().iter().for_each(|note| page.line(&format!("  Note: {note}")));
     }
     for entry in &report.stale_baseline {
         page.line("");
@@ -107,6 +108,32 @@ pub(super) fn report(report: &Report) -> Outcome {
     page.line("");
     page.tagged(&report.headline(), bold, &format!(" in {:.1} s", report.seconds));
     page.line(&format!("{}. Result: {}.", report.tally(), report.result));
+    if is_stdout_taken {
+        output::message(page.text.trim_end());
+        return Ok(());
+    }
+    page.print()
+}
+
+pub(super) fn comparison(comparison: &Comparison) -> Outcome {
+    let mut page = Page::new();
+    for (heading, changes) in [
+        ("Newly failing", &comparison.newly_failing),
+        ("New advisories", &comparison.new_advisories),
+        ("Newly untested", &comparison.newly_untested),
+        ("Mended", &comparison.mended),
+        ("Intermittent, and not seen again", &comparison.not_seen_again),
+    ] {
+        if !changes.is_empty() {
+            page.tagged(heading, Style::new().bold(), ":");
+        }
+        changes
+            .iter()
+            .for_each(|it| page.line(&format!("  {}: {}", it.checks.join(", "), it.what)));
+    }
+    if page.text.is_empty() {
+        page.line("No check has changed.");
+    }
     page.print()
 }
 

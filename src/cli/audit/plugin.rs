@@ -55,6 +55,12 @@ pub(super) struct PluginArguments {
 
 impl PluginArguments {
     pub(super) fn run(self) -> Outcome<ExitCode> {
+        let reporting = self.reporting.clone();
+        reporting
+            .run("plugin", None, self.audit(), async |audit, progress| audit.run(progress).await)
+    }
+
+    fn audit(self) -> Outcome<Audit> {
         let other =
             self.command.map(Target::Command).or(self.no_trigger.then_some(Target::Nothing));
         let mut scenario = self.trigger.read(other)?;
@@ -68,13 +74,12 @@ impl PluginArguments {
                 reply.strip_prefix('@').map(|path| input::read_text(path, MAX_MESSAGE_BYTES));
             scenario.completions = vec![Scripted::Value(text.transpose()?.unwrap_or(reply))];
         }
-        let audit = Audit {
+        Ok(Audit {
             settings: self.config.iter().map(|it| input::assignment(it)).collect::<Outcome<_>>()?,
             jobs: self.jobs,
             quick: self.quick,
             selection: self.reporting.selection(),
             ..self.run.audit(self.path, scenario)
-        };
-        self.reporting.run(async |progress| audit.run(progress).await)
+        })
     }
 }

@@ -24,7 +24,7 @@ pub fn all(seed: u32, profiles: &Profiles) -> impl Iterator<Item = Case> {
     // Those that need no agent go first, since they find most faults in the least time.
     let (dear, cheap): (Vec<_>, Vec<_>) = small(profiles).map(case).partition(Case::must_run);
     let large = std::iter::once(profiles).flat_map(named::large).map(case);
-    cheap.into_iter().chain(large).chain(dear).chain(Generator::new(seed, profiles))
+    cheap.into_iter().chain(large).chain(dear).chain(random(seed, profiles))
 }
 
 /// The default audit's share. Its named inputs are the same for every seed, so that a baseline holds.
@@ -44,11 +44,15 @@ pub fn slice(seed: u32, profiles: &Profiles) -> impl Iterator<Item = Case> {
         };
         is_chosen.then_some(case)
     });
-    let random = Generator::new(seed, profiles).filter(is_small).take(SLICE_RANDOM_INPUTS);
+    let random = random(seed, profiles).filter(is_small).take(SLICE_RANDOM_INPUTS);
     named
         .filter(is_small)
         .chain([Case::new(named::past_the_limit(profiles), profiles)])
         .chain(random)
+}
+
+fn random(seed: u32, profiles: &Profiles) -> impl Iterator<Item = Case> {
+    Generator::new(seed, profiles).map(|case| Case { is_random: true, ..case })
 }
 
 fn small(profiles: &Profiles) -> impl Iterator<Item = Named> {

@@ -8,7 +8,7 @@ use crate::audit::plugin::checks::Duty;
 use crate::audit::plugin::history::{Event, History, UtilityCall};
 use crate::audit::plugin::scenario::{CALL, GET_CONFIG, Listing, Saved, Step, Traits};
 use crate::audit::plugin::subject::{Subject, UTILITY_AGENT};
-use crate::audit::report::quote;
+use crate::audit::text::quote;
 
 /// What a plugin does in the trials where nothing fails.
 pub(super) struct Habits<'a> {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::audit::plugin::history::{Event, History, Reply};
-use crate::audit::report::quote;
+use crate::audit::text::quote;
 use crate::host::scenario::{ReplyExpectation, Scenario, TextExpectation};
 
 /// Each way in which `history` differs from `scenario`, in words.

@@ -12,7 +12,8 @@ use crate::audit::plugin::checks::Duty;
 use crate::audit::plugin::history::{Event, History, calls_in};
 use crate::audit::plugin::scenario::{CALL, Step, Traits};
 use crate::audit::plugin::subject::Subject;
-use crate::audit::report::{Evidence, Finding, quote};
+use crate::audit::report::{CheckResult, Evidence};
+use crate::audit::text::quote;
 
 /// The most steps, and the most other circumstances, that a finding lists.
 const MAX_STEPS: usize = 10;
@@ -26,7 +27,7 @@ pub(in crate::audit::plugin) fn judge(
     names: &[String],
     histories: &[History],
     duties: &[Duty],
-) -> Vec<Finding> {
+) -> Vec<CheckResult> {
     let (habits, search) = (Habits::of(histories), Search::new(subject, traits, names, histories));
     let mut offences = Vec::new();
     for history in histories {
@@ -74,9 +75,9 @@ pub(in crate::audit::plugin) fn scenario_mismatches(
 }
 
 /// The finding for offences of one kind. It shows the first.
-fn failure(offences: &[&(&History, Offence)]) -> Finding {
+fn failure(offences: &[&(&History, Offence)]) -> CheckResult {
     let (history, Offence { duty, kind, happened, after }) = offences[0];
-    let mut finding = Finding::new(&duty.check());
+    let mut finding = CheckResult::new(&duty.check());
     finding.miss();
     finding.finding = Some(format!("{kind} {}", history.trial.label));
     finding.advice = Some(duty.advice().into());
@@ -114,8 +115,8 @@ fn failure(offences: &[&(&History, Offence)]) -> Finding {
 }
 
 /// A pass, if the trials gave the plugin the chance to offend.
-fn no_offence(duty: Duty, traits: &Traits, search: &Search, histories: &[History]) -> Finding {
-    let mut finding = Finding::new(&duty.check());
+fn no_offence(duty: Duty, traits: &Traits, search: &Search, histories: &[History]) -> CheckResult {
+    let mut finding = CheckResult::new(&duty.check());
     let trials: Vec<_> = histories.iter().filter(|it| it.trial.bears_on(duty)).collect();
     let is_about_logs = matches!(duty, Duty::Log | Duty::LogOnFailure | Duty::LogConfiguration);
     let gap = match () {

@@ -14,7 +14,7 @@ use crate::audit::plugin::checks::Duty;
 use crate::audit::plugin::history::{Event, History, Reply};
 use crate::audit::plugin::scenario::{Input, LEFTOVER, MARKER, Step, Traits, strings_in};
 use crate::audit::plugin::subject::Subject;
-use crate::audit::report::quote;
+use crate::audit::text::quote;
 use crate::host::scenario::{Scripted, Target};
 
 const MARKER_RUN: usize = 6;

@@ -3,7 +3,7 @@
 use super::offence::Offence;
 use crate::audit::plugin::checks::Duty;
 use crate::audit::plugin::history::{Event, History, Reply};
-use crate::audit::report::quote;
+use crate::audit::text::quote;
 
 const SHOWN_LINES: usize = 8;
 

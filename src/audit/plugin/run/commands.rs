@@ -14,7 +14,7 @@ use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 
 use crate::audit::plugin::history::Reply;
-use crate::audit::report::quote;
+use crate::audit::text::quote;
 use crate::host::scenario::Placeholders;
 use crate::process::Group;
 

@@ -8,7 +8,7 @@ use tonic::Code;
 use super::input::Input;
 use crate::audit::plugin::checks::Duty;
 use crate::audit::plugin::subject::{Subject, UTILITY_AGENT};
-use crate::audit::report::quote;
+use crate::audit::text::quote;
 use crate::package::FieldKind;
 use crate::sdk::Reason;
 
