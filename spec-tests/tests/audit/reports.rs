@@ -14,7 +14,7 @@ fn a_failure_shows_the_requirement_the_steps_and_what_happened() {
     for text in [&audited.stdout, &junit, &page] {
         assert_has(text, "A call that names an eligible profile runs on that profile");
         assert_has(text, "make profile A the default");
-        assert_has(text, "the answer of profile B");
+        assert_has(text, "FailedPrecondition, and nothing runs");
         assert_has(text, "; profile A ran");
     }
     assert_has(&junit, r#"tests="1""#);
@@ -95,8 +95,8 @@ fn a_written_baseline_accepts_failures_and_gaps_until_they_are_mended() {
 fn a_baseline_that_cannot_be_used_stops_the_audit() {
     let scratch = scratch();
     for (text, why) in [
-        (r#"{"version": 2, "entries": {}}"#, "version 2"),
-        (r#"{"version": 1, "known": [{"check": "x", "status": "pass"}]}"#, "not fail or skipped"),
+        (r#"{"version": 3, "entries": {}}"#, "version 3"),
+        (r#"{"version": 1, "known": [{"check": "x", "status": "pass"}]}"#, "not fail, advisory or"),
         (r#"{"version": 1, "knwon": []}"#, "unknown field `knwon`"),
         ("", "line 1"),
     ] {
@@ -109,6 +109,7 @@ fn a_baseline_that_cannot_be_used_stops_the_audit() {
 #[test]
 fn a_report_that_cannot_be_written_fails_the_run_and_stops_no_other() {
     let scratch = scratch();
+    scratch.write("no", "a file, where a folder should be");
     let finished = scratch.run("audit --only default-runs --json no/such.json --html page.html");
     assert_eq!(finished.status.code(), Some(2));
     assert_has(&finished.stderr, "no/such.json");

@@ -74,7 +74,7 @@ pub(super) fn standing(entry: &Entry, report: &Report) -> Standing {
         _ => failing_criteria(report).contains(&now.tested),
     };
     match entry.standing(report) {
-        _ if now.known => Standing::Met,
+        _ if now.known && entry.status == Status::Fail => Standing::Met,
         Standing::Stale(why) if is_excused => Standing::Unmet(why),
         standing => standing,
     }
