@@ -10,6 +10,7 @@ mod examples;
 mod form;
 mod go_host;
 mod go_plugin;
+mod import_graph;
 mod imports;
 mod kandev;
 mod kandev_install;
