@@ -55,9 +55,11 @@ fn objection(rules: &[Rule], import: &Import) -> Option<String> {
     let mut never = rules().flat_map(|rule| &rule.never);
     match &import.source {
         Source::External(path) => {
+            let is_excepted = may.any(|allowed| allowed == path);
             let path = format!("{path}::");
             let is_io = IO_PATHS.split_whitespace().any(|io| path.starts_with(&format!("{io}::")));
-            (is_io && never.any(|place| place == IO)).then(|| "which does I/O".into())
+            (is_io && !is_excepted && never.any(|place| place == IO))
+                .then(|| "which does I/O".into())
         }
         Source::Glob(_) => Some("which hides the names that it takes".into()),
         Source::Item(file) | Source::Module(file) => {
@@ -87,7 +89,9 @@ fn circles(imports: &BTreeSet<Import>) -> BTreeSet<String> {
                     if next == start {
                         // Written from its first name, so that each circle is reported once.
                         let first = (0..trail.len()).min_by_key(|at| trail[*at]).unwrap();
-                        return Some([&trail[first..], &trail[..=first]].concat().join(" imports "));
+                        return Some(
+                            [&trail[first..], &trail[..=first]].concat().join(" imports "),
+                        );
                     } else if seen.insert(next) {
                         trails.push([&trail[..], &[next]].concat());
                     }
@@ -102,8 +106,10 @@ fn circles(imports: &BTreeSet<Import>) -> BTreeSet<String> {
 fn violations(page: &str, src: &Path) -> Vec<String> {
     let (rules, imports) = (rules(page), imports(src));
     let places = rules.iter().flat_map(|it| it.may.iter().chain(&it.never).chain([&it.place]));
-    let gone = places.filter(|place| *place != IO && !src.join(place).exists());
-    let mut found: Vec<_> = gone.map(|place| format!("the page names {place}, which is gone")).collect();
+    let gone =
+        places.filter(|place| *place != IO && !place.contains("::") && !src.join(place).exists());
+    let mut found: Vec<_> =
+        gone.map(|place| format!("the page names {place}, which is gone")).collect();
 
     for entry in fs::read_dir(src).unwrap() {
         let name = entry.unwrap().file_name().into_string().unwrap();
@@ -186,9 +192,17 @@ fn each_kind_of_planted_violation_is_found() {
         ("sdk/mod.rs", "pub use crate::host::Plugin;", "from host/plugins.rs"),
         ("core/error.rs", "use std::{fmt, fs::File};", "does I/O"),
         ("core/error.rs", "use std::time; fn f() { time::Instant::now(); }", "does I/O"),
-        ("core/error.rs", "use super::Invoker;", "error.rs imports core/resolver.rs imports core/e"),
+        (
+            "core/error.rs",
+            "use super::Invoker;",
+            "error.rs imports core/resolver.rs imports core/e",
+        ),
         ("audit/judge.rs", "use super::run::all;", "run.rs imports audit/j"),
-        ("audit/judge.rs", "use super::Defined;", "mod.rs imports audit/run.rs imports audit/judge"),
+        (
+            "audit/judge.rs",
+            "use super::Defined;",
+            "mod.rs imports audit/run.rs imports audit/judge",
+        ),
     ] {
         let found = with(file, code);
         assert!(found.contains(expected), "{code}: {found}");
