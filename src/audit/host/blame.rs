@@ -8,6 +8,9 @@ use crate::audit::scenario::Scenario;
 use crate::spec::model::{Call, Change, Declarations, Id, Operation, Plugin, Rpc};
 use crate::spec::{Criterion, criterion};
 
+/// The criteria that say which profile runs, if any.
+const OF_SELECTION: [u8; 5] = [1, 2, 4, 5, 11];
+
 /// What sets one failure apart from others: its flaw, and all that is unusual about its scenario.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Signature {
@@ -75,6 +78,19 @@ impl Signature {
         Self { call: BTreeSet::new(), context: BTreeSet::new(), ..self }
     }
 
+    /// Whether two smallest scenarios show one cause.
+    pub fn has_cause_of(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+
+    /// Whether something unusual leads a host to the wrong profile. The same cause then shows as a
+    /// wrong run, a wrong refusal or a wrong code, by what that profile happens to be.
+    fn is_misrouting(&self) -> bool {
+        matches!(self.flaw, Flaw::WrongProfile | Flaw::Refused | Flaw::WrongCode)
+            && self.criterion.is_some_and(|it| OF_SELECTION.contains(&it.number))
+            && !(self.call.is_empty() && self.context.is_empty())
+    }
+
     /// The name of its finding, which is the same from seed to seed.
     pub fn name(&self) -> String {
         let list = |words: &BTreeSet<&str>| words.iter().copied().collect::<Vec<_>>().join(", ");
@@ -82,7 +98,11 @@ impl Signature {
         if self.flaw.is_advisory() {
             return name;
         }
-        name.extend(self.criterion.map(|criterion| format!(" ({})", criterion.id())));
+        match self.criterion {
+            _ if self.is_misrouting() => name = "a call ran or was refused wrongly".into(),
+            Some(criterion) => name += &format!(" ({})", criterion.id()),
+            None => {}
+        }
         name.extend((!self.call.is_empty()).then(|| format!("; with {}", list(&self.call))));
         name.extend((!self.context.is_empty()).then(|| format!("; after {}", list(&self.context))));
         name
@@ -96,7 +116,7 @@ pub(super) fn criteria(history: &History, violation: &Violation) -> Vec<Criterio
     let Some(call) = violation.call.map(|call| history.calls[call].call) else {
         return vec![violation.criterion];
     };
-    if !violation.flaw.is_of_outcome() || ![1, 2, 4, 5, 11].contains(&own) {
+    if !violation.flaw.is_of_outcome() || !OF_SELECTION.contains(&own) {
         return vec![violation.criterion];
     }
     let operations = || history.steps.iter().map(|step| step.operation);

@@ -14,6 +14,8 @@ use crate::audit::report::{CheckResult, Reproduced, Status};
 use crate::audit::scenario::Scenario;
 use crate::audit::scenario::checks::{self, GENERATED, NamedCheck};
 
+/// Why a check is not run on an old host.
+pub(super) const PREDATES: &str = "the host predates the contract";
 /// More failures than this are not looked into.
 pub(super) const MAX_CAUSES: usize = 12;
 /// After this many suspicions of one flaw that came to nothing, the machine is too busy to tell.
@@ -202,7 +204,8 @@ impl<'a> Entries<'a> {
                 cause
             }
         };
-        let same = self.causes.iter().position(|known| known.signature == cause.signature);
+        let same =
+            self.causes.iter().position(|known| known.signature.has_cause_of(&cause.signature));
         let index = same.unwrap_or(self.causes.len());
         self.explained.push((cause.signature.clone(), index));
         self.explained.push((cause.signature.as_seen_in(&signature), index));

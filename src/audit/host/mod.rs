@@ -5,6 +5,10 @@ mod audit;
 mod blame;
 mod entries;
 mod evidence;
+mod explored;
+mod player;
+mod replay;
 mod trials;
 
-pub use audit::{Audit, DEFAULT_CALLS, Replay, listing};
+pub use audit::{Audit, DEFAULT_CALLS, listing};
+pub use replay::Replay;

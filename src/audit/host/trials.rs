@@ -98,7 +98,7 @@ impl Trials<'_> {
         let mut runner = Runner::start(self.launch, self.generation, hasty).await?;
         for (index, operation) in scenario.0.iter().enumerate() {
             if index + PATIENT_STEPS >= scenario.0.len() {
-                runner.patience = patience;
+                runner.set_patience(patience);
             }
             runner.play(*operation).await;
         }

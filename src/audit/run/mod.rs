@@ -3,6 +3,7 @@
 mod agents;
 mod answers;
 mod logs;
+mod operations;
 mod operator;
 mod patience;
 mod plugins;
@@ -10,6 +11,7 @@ mod probes;
 mod recorder;
 mod requests;
 mod runner;
+mod session;
 mod waiting;
 
 pub use patience::Patience;

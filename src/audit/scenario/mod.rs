@@ -1,8 +1,11 @@
 //! What to do to a host: the named checks, the generator and the shrinker. No I/O.
 
+mod builder;
+mod changes;
 pub mod checks;
 mod coverage;
 mod draw;
+mod episodes;
 mod generator;
 mod notation;
 mod shrinker;

@@ -1,0 +1,217 @@
+//! What each operation takes.
+
+use std::time::{Duration, Instant};
+
+use tokio::time::sleep;
+
+use super::recorder::{PendingCall, Recording};
+use super::session::{POLL, Session, is_unserved};
+use crate::audit::driver::Stop;
+use crate::audit::history;
+use crate::spec::model::{Call, Change, Id, Operation, Outage, Plugin, Reads, Rpc, Which};
+
+/// A change that takes this long may be waiting for the calls that are held.
+const BLOCKED_CHANGE: Duration = Duration::from_secs(2);
+
+impl Session {
+    pub(super) async fn perform(&mut self, operation: Operation) -> Result<(), Stop> {
+        for change in self.state().prerequisites(&operation) {
+            self.change(change).await?;
+        }
+        if self.has_new_holds && !matches!(operation, Operation::Hold(_)) {
+            self.settle().await;
+            self.operator.census().await?;
+        }
+        match operation {
+            Operation::Change(change) if self.state().allows(change) => self.change(change).await,
+            Operation::Change(_) => Ok(()),
+            Operation::Call(call) | Operation::Hold(call) | Operation::Start(call) => {
+                self.make_calls(operation.with_call(call.normalized())).await
+            }
+            Operation::Release(which, outage) => self.release(which, outage).await,
+            Operation::Abandon(which) => {
+                self.abandon(which).await;
+                Ok(())
+            }
+        }
+    }
+
+    pub(super) async fn change(&mut self, change: Change) -> Result<(), Stop> {
+        let is_restart = matches!(change, Change::Restart | Change::Mark(_));
+        let is_lost =
+            |it: &Recording, call: &usize| change.restarts(it.history.calls[*call].call.plugin);
+        // The run of a call whose prompt is not unique could be taken for another's.
+        let loses_track = self.recorder.read(|it| {
+            it.pending
+                .keys()
+                .any(|call| is_lost(it, call) && !it.history.calls[*call].call.prompt.is_unique())
+        });
+        if is_restart || loses_track {
+            self.drain().await;
+        }
+        let recorder = self.recorder.clone();
+        let unblock = async {
+            sleep(BLOCKED_CHANGE).await;
+            recorder.write(Recording::release_all);
+            std::future::pending().await
+        };
+        tokio::select! { changed = self.operator.change(change) => changed?, () = unblock => {} }
+
+        self.probes.retain(|plugin, _| !change.restarts(*plugin));
+        self.is_serving &= !is_restart;
+        let lost: Vec<_> = self
+            .recorder
+            .read(|it| it.pending.keys().copied().filter(|call| is_lost(it, call)).collect());
+        if !lost.is_empty() {
+            self.recorder.write(|it| it.release(&lost, false));
+            self.settle().await;
+        }
+        Ok(())
+    }
+
+    async fn make_calls(&mut self, operation: Operation) -> Result<(), Stop> {
+        let Some(call) = operation.call() else { return Ok(()) };
+        let restarts = matches!(call.outage, Outage::Unwired | Outage::Booted);
+        if restarts || call.outage.is_stall() {
+            self.drain().await;
+        }
+        // A plain call finds out for itself whether the host is ready, and so meets it first.
+        let is_plain = operation == Operation::Call(call) && call.outage == Outage::None;
+        if !restarts {
+            if !is_plain || call.reads == Reads::Counted {
+                self.await_serving().await?;
+            }
+            self.connect(call.plugin).await?;
+        }
+        let begun = self.operator.set_outage(call.outage, call.plugin, true).await;
+        if restarts && begun.is_ok() {
+            self.probes.clear();
+            self.is_serving = false;
+        }
+        begun?;
+        let mut made = Ok(());
+        for _ in 0..call.times {
+            if made.is_ok() && self.halt.is_none() {
+                made = self.make_call(operation, call).await;
+            }
+        }
+        if call.outage != Outage::None && self.has_new_holds {
+            self.settle().await;
+        }
+        self.operator.set_outage(call.outage, call.plugin, false).await.and(made)
+    }
+
+    async fn make_call(&mut self, operation: Operation, call: Call) -> Result<(), Stop> {
+        let boot_call = self.connect(call.plugin).await?.greeting.boot_call;
+        let id = match call.id {
+            Id::Saved(property) => match self.read_config(call.plugin).await? {
+                Some(mut config) => config.remove(property.key()),
+                None => return Ok(()),
+            },
+            id => self.state().text(id, call.plugin),
+        };
+        self.operator.begin_census().await?;
+        if operation != Operation::Call(call) {
+            self.has_new_holds |= operation == Operation::Hold(call);
+            self.launch(call, id, operation == Operation::Hold(call));
+            return Ok(());
+        }
+        if call.outage.is_stall() {
+            return self.make_stalled_call(call, id).await;
+        }
+
+        let is_counted =
+            call.reads == Reads::Counted && self.recorder.read(|it| it.pending.is_empty());
+        let before = if is_counted { Some(self.operator.reads().await) } else { None };
+        let since = Instant::now();
+        let index = loop {
+            let index = self.launch(call, id.clone(), false);
+            self.settle().await;
+            let may_be_early =
+                !self.is_serving && call.outage != Outage::Unwired && call.rpc != Rpc::Future;
+            if !may_be_early
+                || since.elapsed() > self.patience.call
+                || !self.dismiss_if_early(index)
+            {
+                self.is_serving |= may_be_early && self.state().is_permitted(&call);
+                break index;
+            }
+            sleep(POLL).await;
+        };
+        if let Some(before) = before.transpose()? {
+            let after = self.operator.reads().await?;
+            let (default, profiles) =
+                (after.default - before.default, after.profiles - before.profiles);
+            self.recorder.write(|it| {
+                it.history.calls[index].reads = Some(history::Reads { default, profiles })
+            });
+        }
+        if call.outage == Outage::Booted && !boot_call.is_some_and(is_unserved) {
+            let why = "the host was wired before a plugin could call it";
+            return Err(Stop::NotApplicable(why.into()));
+        }
+        Ok(())
+    }
+
+    /// Makes a call while reads hang, and cancels it if it does not end.
+    async fn make_stalled_call(&mut self, call: Call, id: Option<String>) -> Result<(), Stop> {
+        let allowed = self.state().allowed(&call);
+        let must_hang = match call.outage {
+            Outage::DefaultStalled => allowed.default_reads() > 0,
+            _ => !allowed.profiles.is_empty(),
+        };
+        let index = self.launch(call, id, false);
+        let wait = if must_hang { self.recorder.quiet(self.patience) } else { self.patience.stop };
+        let has_ended = self.recorder.until(wait, |it| !it.pending.contains_key(&index)).await;
+        self.recorder.write(|it| it.cancel(index));
+        self.settle().await;
+        if must_hang && has_ended && !call.ending.is_interruption() {
+            return Err(Stop::Cannot(
+                "the driver's stall does not hold a call that must read".into(),
+            ));
+        }
+        Ok(())
+    }
+
+    async fn release(&mut self, which: Which, outage: Outage) -> Result<(), Stop> {
+        // This shows that queued calls are still so after the changes made meanwhile.
+        if self.recorder.read(|it| it.pending.values().any(|call| call.runs == 0)) {
+            self.recorder.await_quiet(self.patience).await;
+        }
+        self.operator.set_outage(outage, Plugin::Permitted, true).await?;
+        let calls = self.select(which, |pending, _| pending.is_held());
+        self.recorder.write(|it| it.release(&calls, false));
+        self.settle().await;
+        self.operator.set_outage(outage, Plugin::Permitted, false).await
+    }
+
+    async fn abandon(&mut self, which: Which) {
+        let calls = self.select(which, |_, call| call.prompt.is_unique());
+        let any_queued =
+            self.recorder.read(|it| calls.iter().any(|call| it.pending[call].runs == 0));
+        self.recorder.write(|it| it.release(&calls, true));
+        self.recorder
+            .until(self.patience.call, |it| !calls.iter().any(|call| it.pending.contains_key(call)))
+            .await;
+        self.settle().await;
+        if any_queued {
+            self.recorder.await_quiet(self.patience).await;
+        }
+    }
+
+    /// The pending calls that `which` picks among those that `is_fit`, the latest first.
+    fn select(&self, which: Which, is_fit: impl Fn(&PendingCall, &Call) -> bool) -> Vec<usize> {
+        self.recorder.read(|it| {
+            let fit = it
+                .pending
+                .iter()
+                .filter(|(index, pending)| is_fit(pending, &it.history.calls[**index].call));
+            let mut fit = fit.map(|(index, _)| *index).rev();
+            match which {
+                Which::All => fit.collect(),
+                Which::Oldest => Vec::from_iter(fit.next_back()),
+                Which::Newest => Vec::from_iter(fit.next()),
+            }
+        })
+    }
+}
