@@ -13,6 +13,7 @@ use tracing_subscriber::prelude::*;
 use super::stderr::{self, Stderr};
 use super::{Outcome, audit, block_on, invoke, output, plugin, profile, serve};
 use crate::audit::fixtures::agent::{self, Script};
+use crate::audit::fixtures::audited_agent;
 use crate::host::Home;
 use crate::process::run_under_init;
 
@@ -75,6 +76,13 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    // An audit starts thousands of agents, and building the parser would be a third of each start.
+    if let [_, command, socket] = &std::env::args_os().collect::<Vec<_>>()[..]
+        && command == audited_agent::COMMAND
+    {
+        let served = audited_agent::run(socket.as_ref()).inspect_err(|error| eprintln!("{error}"));
+        return served.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let outcome = match run_under_init() {
         Ok(Some(code)) => Ok(code),
         Ok(None) => run(parse()),

@@ -60,7 +60,7 @@ impl Explored {
         let left_out = self
             .left_out
             .iter()
-            .map(|(why, count)| format!("{count} generated steps, which were left out: {why}"));
+            .map(|(why, count)| format!("all or part of {count} generated steps, since {why}"));
         Exploration {
             calls,
             scenarios: self.scenarios.len(),

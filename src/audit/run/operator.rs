@@ -9,11 +9,12 @@ use super::plugins::{self, plugin_id};
 use super::recorder::Recorder;
 use crate::audit::driver::protocol::{Kind, Store};
 use crate::audit::driver::{Driver, Request, Stop};
+use crate::audit::fixtures::audited_agent::LABEL_VARIABLE;
 use crate::audit::fixtures::package::{self, WEBHOOK};
 use crate::audit::history::{EventKind, Reads};
 use crate::audit::text::shell_word;
 use crate::spec::ProfileState;
-use crate::spec::model::{Change, HostState, Outage, Plugin, Profile, ProfileRecord};
+use crate::spec::model::{Change, Dimension, HostState, Outage, Plugin, Profile, ProfileRecord};
 
 pub(super) struct Operator {
     pub driver: Driver,
@@ -35,7 +36,7 @@ impl Operator {
         self.end_census().await?;
         let start = self.recorder.now();
         let new_id = match self.request(change).await {
-            Err(stop) if self.is_optional(change) => return Err(not_applicable(stop)),
+            Err(stop) if self.is_optional(change) => return Err(not_applicable(change, stop)),
             requested => requested?,
         };
         self.state.apply(change, new_id.clone());
@@ -209,14 +210,18 @@ impl Operator {
 
 fn model_and_variables(profile: &ProfileRecord) -> (Option<String>, BTreeMap<String, String>) {
     let mut variables = profile.definition.variables.clone();
-    variables.insert("SCRIPTED_AGENT_LABEL".into(), profile.label.clone());
+    variables.insert(LABEL_VARIABLE.into(), profile.label.clone());
     (profile.definition.model.map(String::from), variables)
 }
 
-fn not_applicable(stop: Stop) -> Stop {
-    match stop {
-        Stop::Cannot(why) => Stop::NotApplicable(why),
-        Stop::Failed(error) => Stop::NotApplicable(error.to_string()),
-        other => other,
-    }
+fn not_applicable(change: Change, stop: Stop) -> Stop {
+    Stop::NotApplicable(match (stop, change) {
+        (Stop::Cannot(why), _) => why,
+        (Stop::Failed(_), Change::Add(role)) => format!("the host refuses {}", role.phrase()),
+        (Stop::Failed(_), Change::Save(..)) => {
+            "the host refuses a preference that names no eligible profile".into()
+        }
+        (Stop::Failed(error), _) => error.to_string(),
+        (other, _) => return other,
+    })
 }

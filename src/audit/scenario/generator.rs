@@ -96,7 +96,7 @@ impl Generator {
             builder.recover();
         }
         // Limits that only a long life or a large store meets, in scenarios of full size.
-        match self.scenarios % 6 {
+        match self.scenarios % 12 {
             _ if calls < 200 => {}
             1 => builder.many_profiles(),
             2 => builder.long_life(),

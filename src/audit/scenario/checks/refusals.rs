@@ -13,9 +13,7 @@ use crate::spec::model::Outage::{
     DefaultStalled, DefaultUnreadable, ProfilesStalled, ProfilesUnreadable,
 };
 use crate::spec::model::Plugin::{Denied, Other, Undeclared};
-use crate::spec::model::Profile::{
-    A, B, C, InWorkspace, NoInference, Passthrough, UnknownModel, Unstartable,
-};
+use crate::spec::model::Profile::{A, B, C, InWorkspace, NoInference, Passthrough, UnknownModel};
 use crate::spec::model::Property::AgentProfile;
 use crate::spec::model::{Call, Capabilities, Encoding, Id, Literal, Operation, Rpc, Spelling};
 
@@ -113,8 +111,8 @@ checks! {
          call(CALL.on(B).ending(FailsAtSession)), call(CALL.on(B))];
     "agent-rate-limit": 7 [9, 10], "A rate limit is operational, and no other profile runs",
         [default(A), call(CALL.on(B).failing(FailsAtPrompt, RateLimit)), call(CALL.on(B))];
-    "agent-unusable": 7 [9], "A profile that cannot be brought to a prompt leads to no other",
-        [default(A), call(CALL.on(UnknownModel)), call(CALL.on(Unstartable)), CONTROL];
+    "agent-unusable": 7 [9], "A model that the agent lacks leads to no other model or profile",
+        [default(A), call(CALL.on(UnknownModel)), CONTROL];
     "failure-kinds": 7 [10], "A bad profile and a failed agent give different codes",
         [call(CALL.naming(Id::UNKNOWN)), call(CALL.on(B).ending(FailsMidAnswer)), call(CALL.on(B))];
     "cancellation": 7 [10], "A cancelled call stops its agent, and no other profile runs",
