@@ -79,6 +79,8 @@ pub enum EventKind {
     ConfigRead(Plugin, Result<BTreeMap<String, String>, Status>),
     /// The driver counted what a call must not create.
     Census(BTreeMap<String, i64>),
+    /// The driver counted the reads of all calls so far.
+    Reads(Reads),
     /// Held calls were released or cancelled.
     Released,
     /// Calls were waiting, and no agent started or got a prompt.

@@ -10,10 +10,10 @@ use super::flaw::{Flaw, Violation};
 use super::outcome::quotes_config;
 use super::timeline::Timeline;
 use crate::audit::history::{
-    CallOutcome, Event, EventKind, Found, History, Run, Status, Time, Trace,
+    CallOutcome, CallRecord, Event, EventKind, Found, History, Run, Status, Time, Trace,
 };
 use crate::audit::text::quote;
-use crate::spec::model::{Change, Operation, Outage, Plugin};
+use crate::spec::model::{Change, Operation, Outage, Plugin, Rpc};
 
 /// What the judge makes of a history.
 #[derive(Clone)]
@@ -109,6 +109,10 @@ pub fn judge(history: &History) -> Judgement {
         }));
     }
     violations.extend(between_calls(history, &timeline));
+    // A call that is wrong in another way is likely to read wrongly for the same cause.
+    if violations.iter().all(|it| it.flaw.is_advisory()) {
+        violations.extend(surplus_reads(history));
+    }
     violations.extend(leaks(history));
     violations.sort_by_key(|violation| violation.step);
     Judgement { violations, calls }
@@ -193,10 +197,49 @@ fn between_calls(history: &History, timeline: &Timeline) -> Vec<Violation> {
                 let mismatch = config(&state.plugins[plugin].config, read, state.outage);
                 found.extend(mismatch.map(|mismatch| violation(mismatch, step)));
             }
-            EventKind::Released | EventKind::Quiet => {}
+            EventKind::Reads(_) | EventKind::Released | EventKind::Quiet => {}
         }
     }
     found
+}
+
+/// Whether calls that overlap have read the default more often than once each (R5).
+fn surplus_reads(history: &History) -> Option<Violation> {
+    let may_read =
+        |it: &&CallRecord| it.call.rpc != Rpc::New || it.id.as_deref().is_none_or(str::is_empty);
+    // The reads that calls made so far may still make, and the count before the calls just now.
+    let (mut allowance, mut counted_until, mut before) = (0, Time::ZERO, None);
+    for event in &history.events {
+        match &event.kind {
+            EventKind::Changed(..) | EventKind::Outage(_) | EventKind::Triggered(..) => {
+                before = None
+            }
+            EventKind::Reads(reads) => {
+                let calls =
+                    || history.calls.iter().filter(may_read).filter(|it| it.start <= event.end);
+                allowance += calls().filter(|it| it.start > counted_until).count() as i64;
+                let made =
+                    before.replace(reads.default).map_or(0, |before| reads.default - before).max(0);
+                if made > allowance {
+                    let (wanted, found) = (
+                        format!("at most {allowance} reads of the default"),
+                        format!("{made} reads"),
+                    );
+                    let mismatch = Mismatch::new(Flaw::Reads, 1).inferred().detail(wanted, found);
+                    return Some(violation(mismatch, history.step_at(event.start)));
+                }
+                // The host may still be at work on a call that has just been cancelled or expired.
+                let is_open = |it: &&CallRecord| {
+                    let is_cut = it.cancelled.is_some() || it.call.ending.is_interruption();
+                    it.end >= if is_cut { counted_until } else { event.start }
+                };
+                allowance = (allowance - made).min(calls().filter(is_open).count() as i64);
+                counted_until = event.end;
+            }
+            _ => {}
+        }
+    }
+    None
 }
 
 fn growth(

@@ -19,7 +19,7 @@ pub(super) struct Part {
 
 /// About `bytes` of text, with characters of each length so that any cut may split one.
 pub(super) fn filler(bytes: usize) -> String {
-    const WORDS: &str = "Some plain words, é, 日本語 and 🦀, on a line of their own.\n";
+    const WORDS: &str = "Words: é, 日本語のことば, 🦀🦀🦀 слова.\n";
     WORDS.repeat(bytes / WORDS.len())
 }
 

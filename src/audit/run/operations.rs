@@ -2,16 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::recorder::{PendingCall, Recording};
-use super::session::{POLL, Session, is_unserved};
+use super::session::{Halt, POLL, Session, is_unserved};
 use crate::audit::driver::Stop;
+use crate::audit::fixtures::probe::Order;
 use crate::audit::history;
 use crate::spec::model::{Call, Change, Id, Operation, Outage, Plugin, Reads, Rpc, Which};
 
 /// A change that takes this long may be waiting for the calls that are held.
 const BLOCKED_CHANGE: Duration = Duration::from_secs(2);
+/// Longer than the times after which hosts call a request slow, or a cached value old.
+const PAUSE: Duration = Duration::from_millis(5200);
+const RESTART_WAIT: Duration = Duration::from_secs(2);
 
 impl Session {
     pub(super) async fn perform(&mut self, operation: Operation) -> Result<(), Stop> {
@@ -23,6 +27,11 @@ impl Session {
             self.operator.census().await?;
         }
         match operation {
+            Operation::Change(Change::Crash(plugin)) => self.crash(plugin).await,
+            Operation::Pause => {
+                sleep(PAUSE).await;
+                Ok(())
+            }
             Operation::Change(change) if self.state().allows(change) => self.change(change).await,
             Operation::Change(_) => Ok(()),
             Operation::Call(call) | Operation::Hold(call) | Operation::Start(call) => {
@@ -65,6 +74,28 @@ impl Session {
         if !lost.is_empty() {
             self.recorder.write(|it| it.release(&lost, false));
             self.settle().await;
+        }
+        Ok(())
+    }
+
+    /// The contract does not ask a host to start a plugin again. If it does not, the scenario ends.
+    async fn crash(&mut self, plugin: Plugin) -> Result<(), Stop> {
+        self.drain().await;
+        let orders = self.connect(plugin).await?.orders.clone();
+        // The probe's end shows in the closing of this channel.
+        let _ = orders.send(Order::Crash);
+        let _ = timeout(self.patience.stop, orders.closed()).await;
+        self.change(Change::Crash(plugin)).await?;
+        let reconnect = async {
+            while self.connect(plugin).await.is_err() {
+                sleep(POLL).await;
+            }
+        };
+        if timeout(RESTART_WAIT, reconnect).await.is_err() {
+            self.halt.get_or_insert(Halt::PluginLost);
+            let why =
+                format!("the host does not start a plugin within {RESTART_WAIT:?} of its crash");
+            return Err(Stop::NotApplicable(why));
         }
         Ok(())
     }
@@ -161,7 +192,11 @@ impl Session {
             _ => !allowed.profiles.is_empty(),
         };
         let index = self.launch(call, id, false);
-        let wait = if must_hang { self.recorder.quiet(self.patience) } else { self.patience.stop };
+        let wait = if must_hang && !call.ending.is_interruption() {
+            self.recorder.quiet(self.patience)
+        } else {
+            self.patience.stop
+        };
         let has_ended = self.recorder.until(wait, |it| !it.pending.contains_key(&index)).await;
         self.recorder.write(|it| it.cancel(index));
         self.settle().await;

@@ -21,6 +21,8 @@ pub(super) struct Operator {
     pub state: HostState,
     /// Why the driver takes no census, once it has said so.
     pub no_census: Option<String>,
+    /// Whether the driver has declined to count reads.
+    has_no_reads: bool,
     /// Whether a census was taken since the driver last changed anything.
     is_counting: bool,
     installations: usize,
@@ -29,7 +31,15 @@ pub(super) struct Operator {
 
 impl Operator {
     pub fn new(driver: Driver, state: HostState, recorder: Recorder) -> Self {
-        Self { driver, state, no_census: None, is_counting: false, installations: 0, recorder }
+        Self {
+            driver,
+            state,
+            no_census: None,
+            has_no_reads: false,
+            is_counting: false,
+            installations: 0,
+            recorder,
+        }
     }
 
     pub async fn change(&mut self, change: Change) -> Result<(), Stop> {
@@ -66,7 +76,7 @@ impl Operator {
         let id = |profile| self.state.id(profile).unwrap_or_default().to_owned();
         let request = match change {
             Change::Add(role) => return self.add_profile(role).await.map(Some),
-            Change::AddMany => return Ok(None),
+            Change::AddMany | Change::Crash(_) => return Ok(None),
             Change::SetDefault(_) => Request::SetDefault { id: next.default },
             Change::Edit(profile, _) => {
                 let (model, env) = model_and_variables(&next.profiles[&id(profile)]);
@@ -202,6 +212,13 @@ impl Operator {
             Err(Stop::Cannot(why) | Stop::NotApplicable(why)) => self.no_census = Some(why),
             Err(Stop::Failed(_)) if self.state.outage != Outage::None => return Ok(()),
             Err(stop) => return Err(stop),
+        }
+        if !self.has_no_reads {
+            match self.reads().await {
+                Ok(reads) => self.recorder.event(start, EventKind::Reads(reads)),
+                Err(Stop::Broken(error)) => return Err(Stop::Broken(error)),
+                Err(_) => self.has_no_reads = true,
+            }
         }
         self.is_counting = true;
         Ok(())

@@ -13,6 +13,7 @@ use crate::spec::model::{
 };
 
 const NUMBER_DIGITS: usize = 6;
+const LATE_DEADLINE: Duration = Duration::from_secs(3);
 const FAR_DEADLINE: Duration = Duration::from_hours(1);
 
 /// The index of the call whose prompt `text` holds, or starts to.
@@ -84,6 +85,7 @@ pub(super) fn order(
         order.metadata = metadata(other, directory);
     }
     order.deadline = match call.ending.kind() {
+        _ if call.ending == Ending::ExpiresLate => Some(LATE_DEADLINE),
         Ending::Expires => Some(deadline),
         _ => (call.encoding == Encoding::Deadline).then_some(FAR_DEADLINE),
     };

@@ -177,7 +177,7 @@ impl Runner {
         let (has_hung, mut broken) = (matches!(self.session.halt, Some(Halt::Hung)), None);
         match self.session.halt {
             None => driver.stop().await,
-            Some(Halt::Hung) => {}
+            Some(Halt::Hung | Halt::PluginLost) => {}
             Some(Halt::Broken(error)) => broken = Some(driver.explain(error).await),
         }
         {

@@ -46,6 +46,8 @@ pub(super) struct Session {
 pub(super) enum Halt {
     /// A call or an agent did not end. The history shows which.
     Hung,
+    /// A plugin that crashed was not started again.
+    PluginLost,
     Broken(Error),
 }
 

@@ -1,7 +1,7 @@
 //! The kinds of change, each with the calls that would show it going wrong.
 
 use super::builder::Builder;
-use crate::spec::model::{Call, Change, Dimension, Id, Profile, Property, Rpc};
+use crate::spec::model::{Call, Change, Dimension, Id, Plugin, Profile, Property, Rpc};
 
 #[derive(Clone, Copy)]
 pub(super) enum ChangeKind {
@@ -34,6 +34,16 @@ impl Builder {
         profile: Profile,
     ) -> (Change, Vec<Call>) {
         let plugin = if self.draw.chance(70) { self.draw.plugin() } else { self.draw.any() };
+        self.change_of_and_calls(kind, profile, plugin)
+    }
+
+    /// The same, where a change to a plugin is to this one.
+    pub(super) fn change_of_and_calls(
+        &mut self,
+        kind: ChangeKind,
+        profile: Profile,
+        plugin: Plugin,
+    ) -> (Change, Vec<Call>) {
         let caller = Call::PLAIN.by(self.permitted_plugin());
         let mut calls = vec![self.default_call(), caller.on(profile)];
         let change = match kind {

@@ -9,7 +9,7 @@ const DIMENSIONS: usize = 23;
 /// No dimension has more values.
 const VALUES: usize = 32;
 const SIDE: usize = DIMENSIONS * VALUES;
-const CHANGES: [&str; 14] = [
+const CHANGES: [&str; 15] = [
     "",
     "default",
     "no-default",
@@ -23,6 +23,7 @@ const CHANGES: [&str; 14] = [
     "save",
     "unsave",
     "mark",
+    "crash",
     "restart",
 ];
 

@@ -116,7 +116,9 @@ impl Draw {
         // An expiry costs its deadline in waiting.
         loop {
             let ending = self.deal("endings", &Ending::ALL[1..]);
-            if ending.kind() != Ending::Expires || self.chance(40) {
+            if ending.kind() != Ending::Expires
+                || (ending != Ending::ExpiresLate && self.chance(40))
+            {
                 return ending;
             }
         }

@@ -168,6 +168,16 @@ impl Builder {
         }
     }
 
+    /// A deadline that passes while a store is being read.
+    pub(super) fn stalled_read(&mut self) {
+        let profile = self.ensure_default();
+        let outage = self.draw.deal("stalls", &[Outage::DefaultStalled, Outage::ProfilesStalled]);
+        let is_default = outage == Outage::DefaultStalled || self.draw.chance(50);
+        let call = if is_default { self.default_call() } else { Call::PLAIN.on(profile) };
+        self.call(call.during(outage).ending(Ending::Expires));
+        self.call(call);
+    }
+
     pub(super) fn held_call(&mut self) -> Call {
         let call =
             self.running_call(|draw| if draw.chance(35) { draw.ending() } else { Ending::Answers });
@@ -177,11 +187,12 @@ impl Builder {
     /// A change that bears on `call`, and calls that show its effect.
     pub(super) fn change_under(&mut self, call: Call) -> Vec<Call> {
         let profile = call.id.profile().or(self.default_profile()).unwrap_or(Profile::A);
-        let kind = match self.draw.chance(85) {
+        let kind = match self.draw.chance(80) {
             true => self.draw.deal("settings under a call", &SETTINGS[..9]),
             false => self.draw.deal("plugins under a call", &PLUGINS),
         };
-        let (change, calls) = self.change_and_calls(kind, profile);
+        let plugin = if self.draw.chance(60) { call.plugin } else { self.draw.plugin() };
+        let (change, calls) = self.change_of_and_calls(kind, profile, plugin);
         self.change(change);
         calls
     }
@@ -322,25 +333,5 @@ impl Builder {
         let (change, calls) = self.change_and_calls(kind, changed);
         self.change(change);
         calls.into_iter().for_each(|call| self.call(call));
-    }
-
-    pub(super) fn many_profiles(&mut self) {
-        self.ensure_default();
-        self.change(Change::AddMany);
-        let calls =
-            USABLE.into_iter().chain([Profile::Filler]).map(|profile| Call::PLAIN.on(profile));
-        calls.clone().chain([Call::PLAIN]).for_each(|call| self.call(call));
-        self.change(Change::SetDefault(Id::of(Profile::Filler)));
-        self.change(Change::Restart);
-        calls.chain([Call::PLAIN]).for_each(|call| self.call(call));
-    }
-
-    pub(super) fn long_life(&mut self) {
-        let profile = self.eligible_profile();
-        self.ensure_default();
-        self.call(Call::PLAIN.naming(Id::UNKNOWN).times(1030));
-        self.call(Call::PLAIN.times(66));
-        self.call(Call::PLAIN.on(profile).times(66));
-        self.change_between_calls();
     }
 }

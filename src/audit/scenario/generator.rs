@@ -7,6 +7,9 @@
 use super::builder::Builder;
 use super::notation::Scenario;
 
+/// A scenario of fewer calls has none of the episodes that take long.
+const FULL_SIZE: usize = 200;
+
 #[derive(Clone, Copy)]
 enum Episode {
     /// Calls of any kind.
@@ -82,6 +85,10 @@ impl Generator {
     pub fn scenario(&mut self, calls: usize) -> Scenario {
         let builder = &mut self.builder;
         builder.open(self.scenarios);
+        let is_full_size = calls >= FULL_SIZE;
+        if is_full_size && self.scenarios.is_multiple_of(12) {
+            builder.slow_calls();
+        }
         while builder.calls < calls {
             match builder.draw.deal("episodes", &EPISODES) {
                 Episode::Calls => builder.any_calls(),
@@ -95,12 +102,15 @@ impl Generator {
             }
             builder.recover();
         }
-        // Limits that only a long life or a large store meets, in scenarios of full size.
-        match self.scenarios % 12 {
-            _ if calls < 200 => {}
-            1 => builder.many_profiles(),
-            2 => builder.long_life(),
-            _ => {}
+        if is_full_size {
+            builder.stalled_read();
+            builder.upgrades();
+            match self.scenarios % 12 {
+                1 => builder.many_profiles(),
+                2 => builder.long_life(),
+                3 | 5 | 7 => builder.crash(),
+                _ => {}
+            }
         }
         self.scenarios += 1;
         builder.finish()

@@ -7,6 +7,7 @@ mod coverage;
 mod draw;
 mod episodes;
 mod generator;
+mod life_cycle;
 mod notation;
 mod shrinker;
 

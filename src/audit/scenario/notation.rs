@@ -50,6 +50,7 @@ fn parts(operation: &Operation) -> (&'static str, Id, Vec<Value>) {
             ("release", Id::Absent, vec![which.value(), outage.value()])
         }
         Operation::Abandon(which) => ("abandon", Id::Absent, vec![which.value()]),
+        Operation::Pause => ("pause", Id::Absent, vec![]),
         Operation::Change(change) => match change {
             Change::SetDefault(Id::Absent) => ("no-default", Id::Absent, vec![]),
             Change::SetDefault(id) => ("default", id, vec![]),
@@ -69,6 +70,7 @@ fn parts(operation: &Operation) -> (&'static str, Id, Vec<Value>) {
             }
             Change::Clear(plugin) => ("unsave", Id::Absent, vec![plugin.value()]),
             Change::Mark(plugin) => ("mark", Id::Absent, vec![plugin.value()]),
+            Change::Crash(plugin) => ("crash", Id::Absent, vec![plugin.value()]),
             Change::Restart => ("restart", Id::Absent, vec![]),
         },
     }
@@ -172,6 +174,8 @@ fn parse(step: &str) -> Result<Operation, String> {
         "save" => change(Change::Save(words.value(), words.value(), words.id(), words.value())),
         "unsave" => change(Change::Clear(words.value::<Plugin>())),
         "mark" => change(Change::Mark(words.value())),
+        "crash" => change(Change::Crash(words.value())),
+        "pause" => Operation::Pause,
         "restart" => change(Change::Restart),
         // The word `call` may be left out.
         _ => {

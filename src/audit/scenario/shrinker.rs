@@ -83,6 +83,7 @@ fn all_by_one_plugin(operation: Operation) -> Operation {
             Operation::Change(Change::Save(plugin, at, id, decoys))
         }
         Operation::Change(Change::Clear(_)) => Operation::Change(Change::Clear(plugin)),
+        Operation::Change(Change::Crash(_)) => Operation::Change(Change::Crash(plugin)),
         Operation::Change(Change::Mark(_)) => Operation::Change(Change::Mark(plugin)),
         other => other.call().map_or(other, |call| other.with_call(call.by(plugin))),
     }
@@ -106,6 +107,7 @@ fn plainer(operation: Operation) -> Vec<Operation> {
         Operation::Release(which, outage) => {
             vec![Operation::Release(which, Outage::None), Operation::Release(Which::All, outage)]
         }
+        Operation::Pause => vec![],
         Operation::Abandon(_) => vec![Operation::Release(Which::All, Outage::None)],
         Operation::Change(change) => {
             plainer_changes(change).into_iter().map(Operation::Change).collect()

@@ -141,6 +141,7 @@ dimensions! {
         AgentCancels "agent_cancels" "the agent stops with `cancelled`",
         Cancelled "cancel" "it is cancelled in mid-answer",
         Expires "expire" "the agent outlasts the call's deadline",
+        ExpiresLate "expire_late" "the agent outlasts a deadline of three seconds" like Expires,
         ExpiresAtStart "expire_start" "the agent's start outlasts the call's deadline" like Expires,
     }
 

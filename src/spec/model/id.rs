@@ -89,7 +89,7 @@ dimensions! {
         NilUuid "nil_uuid" "00000000-0000-0000-0000-000000000000" like Default,
         Zero "number_0" "0",
         One "number_1" "1" like Zero,
-        Model "model_name" "scripted-large",
+        Model "model_name" "scripted-1-large",
         Foreign "foreign" "пр\"офиль\\ %d 🦀",
     }
 
@@ -141,7 +141,7 @@ impl Spelling {
             Self::Headless => id.chars().skip(1).collect(),
             Self::Extended => format!("{id}x"),
             Self::Overlong => format!("{id}{}", "x".repeat(300)),
-            Self::Qualified => format!("{id}:scripted-large"),
+            Self::Qualified => format!("{id}:scripted-1-large"),
             Self::Listed => format!("{id},{id}"),
             Self::Name => name.into(),
             Self::LowerName => name.to_lowercase(),

@@ -20,9 +20,11 @@ pub enum Operation {
     Release(Which, Outage),
     /// Calls that are held or queued are cancelled.
     Abandon(Which),
+    /// Some seconds pass.
+    Pause,
 }
 
-/// What an operator does.
+/// What an operator does, or what befalls a plugin.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Change {
     /// Sets the default, or with [`Id::Absent`] clears it.
@@ -47,6 +49,8 @@ pub enum Change {
     Clear(Plugin),
     /// Adds old markers that name profile D to a plugin's stored record, and restarts the host.
     Mark(Plugin),
+    /// A plugin's process dies, and the host starts another.
+    Crash(Plugin),
     /// Restarts the host.
     Restart,
 }
@@ -136,7 +140,9 @@ impl Change {
     /// Whether it ends the process of `plugin`, and with it that plugin's calls.
     pub fn restarts(self, plugin: Plugin) -> bool {
         match self {
-            Self::Install(own, ..) | Self::Save(own, ..) | Self::Clear(own) => own == plugin,
+            Self::Install(own, ..) | Self::Save(own, ..) | Self::Clear(own) | Self::Crash(own) => {
+                own == plugin
+            }
             Self::Mark(_) | Self::Restart => true,
             _ => false,
         }
@@ -155,6 +161,7 @@ impl fmt::Display for Operation {
                 write!(f, "let {} end, {}", which.phrase(), outage.phrase())
             }
             Self::Abandon(which) => write!(f, "cancel {}", which.phrase()),
+            Self::Pause => write!(f, "wait for five seconds"),
         }
     }
 }
@@ -192,6 +199,7 @@ impl fmt::Display for Change {
             Self::Mark(plugin) => {
                 write!(f, "add old markers to the record of {}, and restart", plugin.phrase())
             }
+            Self::Crash(plugin) => write!(f, "let {} crash", plugin.phrase()),
             Self::Restart => write!(f, "restart the host"),
         }
     }

@@ -8,8 +8,9 @@ use super::{
 };
 use crate::spec::ProfileState;
 
-/// The models that the agent offers. The first is its own choice.
-pub const MODELS: [&str; 3] = ["scripted", "scripted-large", "scripted-small"];
+/// The models that the agent offers. The first is its own choice. Each name starts or continues
+/// another, as a host that matches them loosely would find.
+pub const MODELS: [&str; 3] = ["scripted-1", "scripted-1-large", "scripted"];
 /// Starts the name of each variable that tells one profile's definition from another's.
 pub const VARIABLE_PREFIX: &str = "AUDIT_";
 /// The properties by which a host might choose a profile, and the format of each.
@@ -162,7 +163,7 @@ impl HostState {
                 | Change::Delete(profile) => ([Some(profile), None], None),
                 Change::Install(.., Declarations::Selectors) => ([mark, None], None),
                 Change::Save(plugin, _, id, _) => ([id.profile(), None], Some(plugin)),
-                Change::Clear(plugin) => ([None; 2], Some(plugin)),
+                Change::Clear(plugin) | Change::Crash(plugin) => ([None; 2], Some(plugin)),
                 Change::Mark(plugin) => ([mark, None], Some(plugin)),
                 Change::Add(_) | Change::Install(..) | Change::Restart => ([None; 2], None),
             },
@@ -172,7 +173,7 @@ impl HostState {
                     || call.prompt == Prompt::Directives;
                 ([call.id.profile(), mark.filter(|_| names_d)], Some(call.plugin))
             }
-            Operation::Release(..) | Operation::Abandon(_) => ([None; 2], None),
+            Operation::Release(..) | Operation::Abandon(_) | Operation::Pause => ([None; 2], None),
         };
         let new_plugin = plugin.filter(|plugin| !self.plugins.contains_key(plugin));
         let declared = mark.filter(|_| new_plugin == Some(Plugin::Marked));
@@ -206,7 +207,7 @@ impl HostState {
             Profile::B => (None, self.new_variables()),
             Profile::C => (Some(MODELS[2]), BTreeMap::new()),
             Profile::WithModel => (Some(MODELS[1]), self.new_variables()),
-            Profile::UnknownModel => (Some("scripted-retired"), BTreeMap::new()),
+            Profile::UnknownModel => (Some("scripted-1-l"), BTreeMap::new()),
             // No system starts a process with a NUL in a variable.
             Profile::Unstartable => (None, [(format!("{VARIABLE_PREFIX}NUL"), "\0".into())].into()),
             _ => (None, BTreeMap::new()),
@@ -254,7 +255,7 @@ impl HostState {
             Change::Clear(plugin) => {
                 self.plugins.entry(plugin).and_modify(|it| it.config.clear());
             }
-            Change::AddMany | Change::Mark(_) | Change::Restart => {}
+            Change::AddMany | Change::Crash(_) | Change::Mark(_) | Change::Restart => {}
         }
         self.changes += 1;
     }

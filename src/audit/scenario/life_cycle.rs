@@ -1,0 +1,75 @@
+//! Episodes that cost a host much time, so that each comes only once in several scenarios.
+
+use super::builder::Builder;
+use super::changes::ChangeKind;
+use super::draw::USABLE;
+use crate::spec::model::{
+    Call, Change, Dimension, Ending, Id, Operation, Outage, Plugin, Profile, Property, Rpc, Which,
+};
+
+impl Builder {
+    /// Calls that take seconds, and then a host that has been idle for as long.
+    pub(super) fn slow_calls(&mut self) {
+        let default = self.ensure_default();
+        let other = if default == Profile::B { Profile::C } else { Profile::B };
+        let call = Call::PLAIN.on(other);
+        self.call(call);
+        self.push(Operation::Start(call.ending(Ending::ExpiresLate)));
+        for held in [call, Call::PLAIN, call.ending(Ending::FailsMidAnswer)] {
+            self.push(Operation::Hold(held));
+        }
+        self.push(Operation::Pause);
+        self.push(Operation::Release(Which::All, Outage::None));
+        [call, Call::PLAIN].into_iter().for_each(|call| self.call(call));
+    }
+
+    /// Upgrades of a plugin that has a configuration, from each kind of manifest to others.
+    pub(super) fn upgrades(&mut self) {
+        let profile = self.ensure_default();
+        let plugin = self.draw.deal("upgraded plugins", Plugin::ALL);
+        let save = self.draw.save(plugin);
+        self.change(save);
+        for _ in 0..2 {
+            let (change, calls) = self.change_of_and_calls(ChangeKind::Upgrade, profile, plugin);
+            self.change(change);
+            calls.into_iter().for_each(|call| self.call(call));
+        }
+    }
+
+    /// A plugin's crash. Nothing can follow it on a host that does not start the plugin again.
+    pub(super) fn crash(&mut self) {
+        let (default, plugin) = (
+            self.ensure_default(),
+            self.draw.deal("crashing plugins", &[Plugin::Permitted, Plugin::Denied, Plugin::Other]),
+        );
+        let kind = if self.draw.chance(50) { ChangeKind::Upgrade } else { ChangeKind::Save };
+        for kind in [ChangeKind::Save, kind] {
+            let (change, _) = self.change_of_and_calls(kind, default, plugin);
+            self.change(change);
+        }
+        self.change(Change::Crash(plugin));
+        let own = Call::PLAIN.by(plugin);
+        let calls = [own.naming(Id::Saved(Property::PLAIN)), own, own.over(Rpc::Old), Call::PLAIN];
+        calls.into_iter().for_each(|call| self.call(call));
+    }
+
+    pub(super) fn many_profiles(&mut self) {
+        self.ensure_default();
+        self.change(Change::AddMany);
+        let calls =
+            USABLE.into_iter().chain([Profile::Filler]).map(|profile| Call::PLAIN.on(profile));
+        calls.clone().chain([Call::PLAIN]).for_each(|call| self.call(call));
+        self.change(Change::SetDefault(Id::of(Profile::Filler)));
+        self.change(Change::Restart);
+        calls.chain([Call::PLAIN]).for_each(|call| self.call(call));
+    }
+
+    pub(super) fn long_life(&mut self) {
+        let profile = self.eligible_profile();
+        self.ensure_default();
+        self.call(Call::PLAIN.naming(Id::UNKNOWN).times(1030));
+        self.call(Call::PLAIN.times(66));
+        self.call(Call::PLAIN.on(profile).times(66));
+        self.change_between_calls();
+    }
+}
