@@ -14,7 +14,7 @@ use super::tally::Tally;
 use super::trial::HostUnderTest;
 use crate::audit::check::Selection;
 use crate::audit::driver::Launch;
-use crate::audit::report::{Findings, Subject};
+use crate::audit::report::{CheckResult, Findings, Subject};
 use crate::audit::{Error, Progress};
 
 const BATCH: usize = 1024;
@@ -68,7 +68,8 @@ impl Fuzz {
         let notes = vec![format!("Fuzzed the wire: {}.", tally.line())];
         host.stop().await;
         explored?;
-        let (checks, left_out) = causes.conclude(&self.selection, &tally.by_check);
+        let (mut checks, left_out) = causes.conclude(&self.selection, &tally.by_check);
+        CheckResult::share_time(&mut checks, tally.elapsed());
         Ok(Findings { subject, seed: Some(self.seed), notes, checks, left_out, exploration: None })
     }
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use serde_json::json;
@@ -16,7 +16,7 @@ use super::run::{Player, Timing, file_sizes, read_new_files};
 use super::scenario::{self, Traits, Trial};
 use super::subject::Subject;
 use crate::audit::check::Selection;
-use crate::audit::report::{self, Findings};
+use crate::audit::report::{self, CheckResult, Findings};
 use crate::audit::{Error, Progress};
 use crate::host::plugins::{Installed, OutputSink, Store};
 use crate::host::scenario::{Placeholders, Scenario, StandIns, Target};
@@ -59,6 +59,7 @@ struct Prepared {
 impl Audit {
     /// Runs the checks. No process or file is left afterwards.
     pub async fn run(&self, progress: Progress<'_>) -> Result<Findings, Error> {
+        let since = Instant::now();
         let mut prepared = self.prepare()?;
         let duties: Vec<_> =
             Duty::ALL.iter().copied().filter(|it| prepared.subject.has(*it)).collect();
@@ -103,12 +104,14 @@ impl Audit {
         );
 
         let (name, version) = (subject.manifest.id().into(), subject.manifest.version().into());
+        let mut checks = judge(subject, &traits, &prepared.stand_ins.names(), &histories, &duties);
+        CheckResult::share_time(&mut checks, since.elapsed());
         Ok(Findings {
             exploration: None,
             subject: report::Subject { kind: "plugin", name, version },
             seed: None,
             notes: self.notes(subject, histories.len()),
-            checks: judge(subject, &traits, &prepared.stand_ins.names(), &histories, &duties),
+            checks,
             left_out,
         })
     }

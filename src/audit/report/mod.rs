@@ -8,6 +8,8 @@ mod junit;
 mod markdown;
 mod result;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod verdict;
 mod versioned;

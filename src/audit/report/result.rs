@@ -1,6 +1,7 @@
 //! What came of one check, and the steps that show it.
 
 use std::fmt::{self, Display};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -152,6 +153,13 @@ impl CheckResult {
     /// An advisory check has no bearing on a verdict, however it ends.
     pub(super) fn counts_as(&self, status: Status) -> bool {
         self.status == status && !self.advisory
+    }
+
+    /// Divides the `time` of one run equally among the checks that it tested.
+    pub(in crate::audit) fn share_time(results: &mut [Self], time: Duration) {
+        let tested = Vec::from_iter(results.iter_mut().filter(|it| it.status.is_tested()));
+        let share = time.as_secs_f64() / tested.len() as f64;
+        tested.into_iter().for_each(|result| result.seconds = share);
     }
 
     pub(super) fn accept(&mut self, note: &str) {

@@ -47,11 +47,22 @@ pub(super) fn accept(entries: &[Entry], report: &mut Report) {
         }
         match (result.status, generated.first()) {
             (Status::Fail, Some(entry)) if result.id == GENERATED.id => result.accept(&entry.note),
-            (Status::Fail, _) if failing.contains(&result.criterion) => result.accept(""),
+            (Status::Fail, _) if failing.iter().any(|it| may_explain(*it, result)) => {
+                result.accept("")
+            }
             (Status::Skipped, _) if !existed(result.id) => result.accept(""),
             _ => {}
         }
     }
+}
+
+/// Whether a known failure of `criterion` may be what a newer check has found in other words.
+fn may_explain(criterion: u8, result: &CheckResult) -> bool {
+    // The fuzzer meets a wrong choice of profile as a request that was decoded or refused wrongly.
+    let is_about_the_choice = ![6, 7, 12].contains(&criterion);
+    let is_misreading =
+        ["wire-decoding", "wire-malformed", "wire-old-rpc", "wire-errors"].contains(&result.id);
+    criterion == result.criterion || is_about_the_choice && is_misreading
 }
 
 /// The criteria that the accepted failures bear on.
