@@ -5,7 +5,10 @@ use std::time::SystemTime;
 use serde_json::{Value, json};
 
 use super::Outcome::{Fail, Incomplete, Pass};
-use super::*;
+use super::{
+    AgentSpan, Baseline, CheckResult, Comparison, Evidence, Exploration, Findings, Outcome, Report,
+    Reproduced, SavedReport, Span, Status, Subject, timeline,
+};
 use crate::audit::listing;
 
 const CASE: &str = "a profile ran that must not (.4); with another case";
