@@ -13,17 +13,18 @@ use super::protocol::{Kind, Request, Response, Store};
 use super::serve::Driven;
 use crate::audit::Error;
 use crate::host::plugins::{Context, ServiceHook};
-use crate::host::{Home, LocalHost, Options, Trigger, instrumented};
+use crate::host::{Home, Limits, LocalHost, Options, Trigger, instrumented};
 use crate::invocation::{
     self, Agent, DefaultSource, Dependencies, Late, Profile, ProfileId, ProfileSource,
 };
 use crate::package::Changes;
 
-/// Serves the driver protocol on standard input and output, `inner` makes the service that each
+/// Serves the driver protocol on standard input and output. `inner` makes the service that each
 /// plugin is served, in place of the host's own.
-pub async fn serve(inner: Option<ServiceHook>) -> Result<(), Error> {
+pub async fn serve(limits: Limits, inner: Option<ServiceHook>) -> Result<(), Error> {
     // An audit leaves the user's home alone, and its scripted agent reads no folder above its own.
-    let options = Options { agents_folder: Some(std::env::temp_dir()), ..Options::default() };
+    let options =
+        Options { limits, agents_folder: Some(std::env::temp_dir()), ..Options::default() };
     let meter = Arc::<Meter>::default();
     let hooked = meter.clone();
     let service: ServiceHook = Arc::new(move |context: Context| {

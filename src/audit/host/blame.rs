@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::audit::history::History;
 use crate::audit::judge::{Flaw, Violation};
 use crate::audit::scenario::Scenario;
-use crate::spec::model::{Call, Change, Declarations, Id, Operation, Plugin, Rpc};
+use crate::spec::model::{Call, Change, Declarations, Id, Operation, Outage, Plugin, Rpc};
 use crate::spec::{Criterion, criterion};
 
 /// The criteria that say which profile runs, if any.
@@ -138,7 +138,7 @@ pub(super) fn criteria(history: &History, violation: &Violation) -> Vec<Criterio
     let candidates = [
         (11, is_old && own == 11),
         (9, is_saved),
-        (3, stores_a_profile && !is_saved),
+        (3, (stores_a_profile || call.outage == Outage::ConfigUnreadable) && !is_saved),
         (8, changes_default && own != 5),
         (own, true),
         (8, changes_default),

@@ -99,7 +99,7 @@ impl Command {
             Some(Action::List { json }) => output::list(json).map(done),
             Some(Action::Explain { id }) => output::explain(&id).map(done),
             Some(Action::Driver { kandev: None }) => {
-                block_on(driver::reference::serve(None)).map(done)
+                block_on(driver::reference::serve(Default::default(), None)).map(done)
             }
             Some(Action::Driver { kandev: Some(folder) }) => {
                 block_on(driver::kandev::serve(&folder)).map(done)

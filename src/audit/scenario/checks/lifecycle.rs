@@ -113,5 +113,5 @@ checks! {
     "files-hold-no-prompt": 12 [] PromptStored, "The host's other files hold no prompt",
         [default(A), call(CALL)];
     "no-late-run": 12 [] LateRun, "Nothing runs after its call has ended",
-        [default(A), call(CALL.naming(Id::UNKNOWN)), call(CALL)];
+        [default(A), call(CALL), call(CALL.naming(Id::UNKNOWN)), call(CALL)];
 }
