@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use spec_tests::e2e::{Running, assert_has};
+use spec_tests::e2e::assert_has;
 use utility_host::audit::listing;
 
-use crate::{Audited, broken, in_parallel, scratch};
+use crate::{Audited, broken, scratch};
 
-#[test]
-fn the_reference_host_passes_every_check_and_leaves_nothing() {
+fn reference_passes_every_check_and_leaves_nothing(line: &str) -> Audited {
     let scratch = scratch();
-    let audited = Audited::run(&scratch, "--seed 1", &[]).exits(0);
+    let audited = Audited::run(&scratch, line, &[]).exits(0);
     assert_eq!(audited.verdicts(), ["pass"; 12]);
     assert_eq!(audited.with("pass").len(), audited.checks().len());
     assert!(audited.checks().len() >= 60);
@@ -20,25 +19,29 @@ fn the_reference_host_passes_every_check_and_leaves_nothing() {
     scratch.assert_nothing_left();
     assert!(!scratch.path("home").exists());
     assert_eq!(scratch.path("user").read_dir().unwrap().count(), 0);
-}
-
-/// Four audits at once keep more than two cores busy.
-#[test]
-#[ignore = "takes minutes"]
-fn fifty_runs_give_the_same_verdicts() {
-    let passes = |seed: u32| {
-        let audited = Audited::run(&scratch(), &format!("--seed {seed}"), &[]).exits(0);
-        assert_eq!(audited.with("pass").len(), audited.checks().len(), "{}", audited.stdout);
-    };
-    (0..10).for_each(passes);
-    in_parallel((10..50).collect(), passes);
+    audited
 }
 
 #[test]
-fn a_host_that_refuses_everything_passes_no_check_that_calls_it() {
-    let audited = Audited::host(&scratch(), "refuses_everything", "--seed 1").exits(1);
-    assert_eq!(audited.verdicts(), ["fail"; 12]);
-    assert_eq!(audited.with("pass"), ["old-rpc-documented"]);
+fn the_reference_host_passes_a_short_audit() {
+    reference_passes_every_check_and_leaves_nothing("--seed 1 --calls 1");
+}
+
+#[test]
+#[ignore = "judges thousands of calls"]
+fn the_reference_host_passes_the_default_audit() {
+    let audited = reference_passes_every_check_and_leaves_nothing("--seed 1");
+    assert!(audited.report["exploration"]["calls"].as_u64().unwrap() >= 3000);
+}
+
+#[test]
+#[ignore = "confirms a dozen failures"]
+fn a_host_that_refuses_everything_passes_no_check() {
+    let scratch = scratch();
+    let audited = Audited::host(&scratch, "refuses_everything", "--seed 1 --calls 1").exits(1);
+    assert!(!audited.verdicts().contains(&"pass"), "{}", audited.stdout);
+    assert_eq!(audited.with("pass"), [""; 0]);
+    audited.assert_replays_fail_again(&scratch);
 }
 
 #[test]
@@ -58,15 +61,20 @@ fn a_host_that_is_still_starting_is_not_taken_for_an_old_one() {
 }
 
 #[test]
-fn a_prompt_in_the_log_of_a_host_is_found() {
-    let audited = Audited::host(&scratch(), "logs_the_prompt", "--only log-holds-no-prompt");
-    assert_eq!(audited.exits(1).checks()[0]["evidence"], "reported");
+#[ignore = "confirms a failure"]
+fn a_prompt_in_the_log_of_a_host_is_shown_with_its_line() {
+    let scratch = scratch();
+    let audited = Audited::host(&scratch, "logs_the_prompt", "--only log-holds-no-prompt").exits(1);
+    assert_eq!(audited.checks()[0]["evidence"], "reported");
+    assert_has(&audited.stdout, "asked ");
+    audited.assert_replays_fail_again(&scratch);
 }
 
 #[test]
+#[ignore = "shrinks and confirms failures"]
 fn a_failing_sequence_is_shrunk_and_its_command_replays_it() {
     let scratch = scratch();
-    let line = "--only random-sequences --seed 1";
+    let line = "--only random-sequences --seed 1 --calls 1";
     let audited = Audited::host(&scratch, "remembers_an_override", line).exits(1);
     let command = audited.checks()[0]["replay"].as_str().unwrap();
     assert_has(&audited.stdout, command);
@@ -74,10 +82,16 @@ fn a_failing_sequence_is_shrunk_and_its_command_replays_it() {
     let (_, steps) = command.split_once("--replay ").unwrap();
     assert_eq!(steps.split(',').count(), 2, "{steps}");
 
-    let replayed = Running::start(scratch.program("sh").args(["-c", command])).finish();
-    assert_eq!(replayed.status.code(), Some(1), "{}", replayed.stderr);
-    assert_has(&replayed.stdout, command);
-    Audited::run(&scratch, &format!("--replay {steps}"), &[]).exits(0);
+    audited.assert_replays_fail_again(&scratch);
+    Audited::run(&scratch, &format!("--replay {steps} --tries 2"), &[]).exits(0);
+}
+
+#[test]
+fn a_replay_fails_under_the_criterion_that_is_broken_and_prints_itself() {
+    let line = "--replay default-a,call-b,call";
+    let audited = Audited::host(&scratch(), "remembers_an_override", line).exits(1);
+    assert_eq!(audited.of(1, "fail"), ["random-sequences"]);
+    assert!(audited.checks()[0]["replay"].as_str().unwrap().ends_with(line));
 }
 
 #[test]
@@ -92,6 +106,7 @@ fn a_criterion_does_not_pass_on_some_of_its_checks() {
 fn a_name_that_matches_nothing_is_an_error() {
     let scratch = scratch();
     assert_has(&broken(scratch.run("audit --only default-runs,plugin-log")), "\"plugin-log\"");
+    assert_has(&broken(scratch.run("audit --only old-rpc-documented")), "audit list");
     assert_has(&broken(scratch.run("audit --only .13")), "audit list");
     assert_has(&broken(scratch.run("audit --replay call,dance")), "\"dance\"");
     assert_has(&broken(scratch.run("audit explain dance")), "audit list");

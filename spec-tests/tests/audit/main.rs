@@ -1,17 +1,20 @@
 //! Audits the audit, by running the real command on subjects whose faults are known.
 
 mod drivers;
+mod faults;
 mod fuzz;
 mod hosts;
 mod kandev;
 mod matrix;
 mod plugins;
 mod reports;
+mod variants;
 
+use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use serde_json::Value;
-use spec_tests::e2e::{Finished, Scratch, repository};
+use spec_tests::e2e::{Finished, Running, Scratch, repository};
 
 const SUBJECT: &str = env!("CARGO_BIN_EXE_audit-subject");
 
@@ -71,6 +74,32 @@ impl Audited {
     fn with(&self, status: &str) -> Vec<&str> {
         let checks = self.checks().iter().filter(|check| check["status"] == status);
         checks.map(|check| check["id"].as_str().unwrap()).collect()
+    }
+
+    /// The same among those that count against this criterion.
+    fn of(&self, criterion: u8, status: &str) -> Vec<&str> {
+        let checks = self.checks().iter();
+        let checks = checks.filter(|it| it["criterion"] == criterion && it["status"] == status);
+        checks.map(|check| check["id"].as_str().unwrap()).collect()
+    }
+
+    /// Runs the replay of each failure and advisory, as a user would.
+    #[track_caller]
+    fn assert_replays_fail_again(&self, scratch: &Scratch) {
+        let replays = self.checks().iter().filter_map(|check| {
+            let status = check["status"].as_str().filter(|it| ["fail", "advisory"].contains(it))?;
+            Some((check["replay"].as_str().unwrap(), status))
+        });
+        for (command, status) in replays.collect::<BTreeSet<_>>() {
+            let line = format!("{command} --json replay.json");
+            let Finished { status: exit, stdout, stderr } =
+                Running::start(scratch.program("sh").args(["-c", &line])).finish();
+            let code = i32::from(status == "fail");
+            assert_eq!(exit.code(), Some(code), "{command}\n{stdout}{stderr}");
+            let report = serde_json::from_str(&scratch.read("replay.json")).unwrap();
+            let replayed = Self { code, stdout, report };
+            assert!(!replayed.with(status).is_empty(), "{command}\n{}", replayed.stdout);
+        }
     }
 
     fn verdicts(&self) -> Vec<&str> {
