@@ -1,13 +1,10 @@
-//! Sequences of an operator's changes and a plugin's calls, against the model.
+//! The audit's generated scenarios, played on the real stores in this process.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use proptest::collection::vec;
-use proptest::option;
-use proptest::prelude::*;
-use proptest::sample::{Index, select};
-use proptest::test_runner::TestCaseResult;
+use proptest::test_runner::{TestCaseError, TestCaseResult};
+use proptest::{prop_assert, prop_assert_eq};
 use serde_json::json;
 use spec_tests::gallery::{self, Completion, PREFERENCE, Subject};
 use spec_tests::recorder::profile_with;
@@ -15,57 +12,46 @@ use spec_tests::rig::matches;
 use spec_tests::rpc::{self, Connection, LooseRequest, OLD_RPC};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
+use utility_host::audit::scenario::{Generator, Scenario, shrink};
 use utility_host::host::Settings;
 use utility_host::invocation::{Dependencies, ProfileId, Runner, UtilityAgentOptions};
-use utility_host::spec::{Outcome, ProfileState, Situation};
+use utility_host::spec::Outcome;
+use utility_host::spec::model::{
+    Call, Change, Decoys, HostState, Id, Operation, Outage, Plugin, Property, Rpc, Which,
+};
 
 use super::{Stored, selector};
 use crate::trial::{Trial, Verdict};
 
 checks![ac_01_ac_02_ac_03_ac_04_ac_05_ac_08_ac_09_ac_11_r05_any_sequence_follows_the_model];
 
-/// At the start all are eligible, and the first is the default.
-const IDS: &[&str] = &["a", "A", " a"];
+/// The IDs of the first profiles, which only an exact match tells apart.
+const IDS: [&str; 3] = ["a", "A", " a"];
+const PLUGIN: Plugin = Plugin::Permitted;
+const PROPERTY: Property = Property::AgentProfile;
+const CALLS_PER_SCENARIO: usize = 30;
 
-type Id = &'static str;
-
-#[derive(Clone, Debug)]
-enum Step {
-    /// `None` clears it.
-    SetDefault(Option<Id>),
-    /// Adds the profile anew, or deletes it.
-    Replace(Id, ProfileState),
-    SetEnabled(Id, bool),
-    /// Saves or clears the preference, which restarts the plugin.
-    Save(Option<Id>),
-    /// Opens the stores again and restarts the plugin.
-    Reload,
-    Start(Call),
-    /// Lets the agent of one call in flight answer.
-    Finish(Index),
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Call {
-    Default,
-    PromptOnly,
-    Override(Id),
-    Preference,
-}
-
-fn step() -> impl Strategy<Value = Step> {
-    let id = || select(IDS);
-    let plain = select(&[Call::Default, Call::PromptOnly, Call::Preference, Call::Preference]);
-    let state = prop_oneof![Just(ProfileState::Deleted), crate::cases::profile_state()];
-    prop_oneof![
-        3 => option::weighted(0.75, id()).prop_map(Step::SetDefault),
-        1 => (id(), state).prop_map(|(id, state)| Step::Replace(id, state)),
-        2 => (id(), any::<bool>()).prop_map(|(id, enabled)| Step::SetEnabled(id, enabled)),
-        2 => option::weighted(0.7, id()).prop_map(Step::Save),
-        1 => Just(Step::Reload),
-        8 => prop_oneof![4 => plain, 1 => id().prop_map(Call::Override)].prop_map(Step::Start),
-        7 => any::<Index>().prop_map(Step::Finish),
-    ]
+/// What is left of `operation` on a host with one plugin, no agent and no outage.
+fn simplified(operation: Operation) -> Option<Operation> {
+    let plain = |call: Call| match (call.rpc, call.id) {
+        (Rpc::Old, _) => Call::PLAIN.over(Rpc::Old),
+        (_, Id::Saved(_)) => Call::PLAIN.naming(Id::Saved(PROPERTY)),
+        (_, id) => Call::PLAIN.naming(id),
+    };
+    Some(match operation {
+        Operation::Call(call) => Operation::Call(plain(call)),
+        Operation::Hold(call) | Operation::Start(call) => Operation::Hold(plain(call)),
+        Operation::Release(which, _) | Operation::Abandon(which) => {
+            Operation::Release(which, Outage::None)
+        }
+        Operation::Change(change) => Operation::Change(match change {
+            Change::Save(_, _, id, _) => Change::Save(PLUGIN, PROPERTY, id, Decoys::None),
+            Change::Clear(_) => Change::Clear(PLUGIN),
+            Change::Mark(_) => Change::Restart,
+            Change::AddMany | Change::Edit(..) | Change::Install(..) => return None,
+            other => other,
+        }),
+    })
 }
 
 /// A runner that reports each run's profile, and waits to be given its answer.
@@ -90,14 +76,7 @@ struct Machine {
     /// `None` while the plugin is stopped.
     connection: Option<Connection>,
     in_flight: Vec<(JoinHandle<Completion>, oneshot::Sender<String>)>,
-    model: Situation,
-    /// Each profile's standing if it is enabled, and whether it is.
-    profiles: std::collections::BTreeMap<Id, (ProfileState, bool)>,
-    preference: Option<Id>,
-}
-
-fn profile_id(id: Id) -> ProfileId {
-    ProfileId::new(id).unwrap()
+    model: HostState,
 }
 
 impl Machine {
@@ -112,45 +91,66 @@ impl Machine {
             runs,
             connection: None,
             in_flight: Vec::new(),
-            model: Situation::new("hi"),
-            profiles: Default::default(),
-            preference: None,
+            model: HostState::new(""),
         }
     }
 
-    async fn apply(&mut self, step: Step) -> TestCaseResult {
-        match step {
-            Step::SetDefault(id) => {
-                self.settings.set_default(id.map(profile_id).as_ref())?;
-                self.model.default = id.map(String::from);
+    async fn play(&mut self, operation: Operation) -> TestCaseResult {
+        for change in self.model.prerequisites(&operation) {
+            self.change(change)?;
+        }
+        let held = self.in_flight.len();
+        // Which of the calls in flight are to end.
+        let ending = match operation {
+            Operation::Change(change) => return self.change(change),
+            Operation::Hold(call) | Operation::Start(call) => return self.start(call).await,
+            Operation::Call(call) => {
+                self.start(call).await?;
+                held..self.in_flight.len()
             }
-            Step::Replace(id, state) => self.replace(id, state)?,
-            Step::SetEnabled(id, enabled) => {
-                let changed = self.settings.set_enabled(&profile_id(id), enabled);
-                let known = self.profiles.get_mut(id).map(|profile| profile.1 = enabled);
-                prop_assert_eq!(changed.ok(), known);
-            }
-            Step::Save(id) => {
-                self.stored.save(PREFERENCE, id);
-                (self.preference, self.connection) = (id, None);
-            }
-            Step::Reload => (self.settings, self.connection) = (self.stored.home.settings()?, None),
-            Step::Start(call) => self.start(call).await?,
-            Step::Finish(_) if self.in_flight.is_empty() => {}
-            Step::Finish(which) => self.finish(which.index(self.in_flight.len())).await?,
+            Operation::Release(which, _) | Operation::Abandon(which) => match which {
+                Which::All => 0..held,
+                Which::Oldest => 0..held.min(1),
+                Which::Newest => held.saturating_sub(1)..held,
+            },
+        };
+        for index in ending.rev() {
+            self.finish(index).await?;
         }
         Ok(())
     }
 
-    fn replace(&mut self, id: Id, state: ProfileState) -> TestCaseResult {
-        let Some(profile) = profile_with(&profile_id(id), state) else {
-            let removed = self.settings.remove_profile(&profile_id(id));
-            prop_assert_eq!(removed.is_ok(), self.profiles.remove(id).is_some());
-            return Ok(());
+    fn change(&mut self, change: Change) -> TestCaseResult {
+        let is_allowed = self.model.allows(change);
+        if is_allowed {
+            self.model.apply(change, IDS.get(self.model.profiles.len()).map(|id| id.to_string()));
+        }
+        let (model, settings) = (&self.model, &self.settings);
+        let id = |profile| model.id(profile).and_then(ProfileId::new).unwrap();
+        let changed = match change {
+            Change::SetDefault(_) => {
+                settings.set_default(model.default.clone().and_then(ProfileId::new).as_ref())
+            }
+            Change::Add(role) => {
+                let state = model.profile(role).unwrap().state();
+                settings.add_profile(&profile_with(&id(role), state).unwrap())
+            }
+            Change::Enable(profile) => settings.set_enabled(&id(profile), true),
+            Change::Disable(profile) => settings.set_enabled(&id(profile), false),
+            Change::Delete(profile) => settings.remove_profile(&id(profile)),
+            Change::Save(..) | Change::Clear(_) => {
+                self.stored.save(PREFERENCE, model.text(Id::Saved(PROPERTY), PLUGIN).as_deref());
+                Ok(())
+            }
+            Change::Restart => {
+                self.settings = self.stored.home.settings()?;
+                Ok(())
+            }
+            _ => Ok(()),
         };
-        let if_enabled = if profile.enabled { state } else { ProfileState::Eligible };
-        self.profiles.insert(id, (if_enabled, profile.enabled));
-        Ok(self.settings.replace_profile(&profile)?)
+        prop_assert_eq!(changed.is_ok(), is_allowed, "the store's reply is {:?}", changed);
+        self.connection.take_if(|_| change.restarts(PLUGIN));
+        Ok(())
     }
 
     fn connection(&mut self) -> Connection {
@@ -163,33 +163,18 @@ impl Machine {
         self.connection.get_or_insert_with(start).clone()
     }
 
-    fn expected(&self, call: Call) -> Outcome {
-        let named = match call {
-            Call::Default | Call::PromptOnly => None,
-            Call::Override(id) => Some(id),
-            Call::Preference => self.preference,
-        };
-        let profiles = self.profiles.iter().map(|(id, &(state, enabled))| {
-            (id.to_string(), if enabled { state } else { ProfileState::Disabled })
-        });
-        let options = named.into_iter().map(String::from).collect();
-        Situation { options, profiles: profiles.collect(), ..self.model.clone() }.expected().outcome
-    }
-
     async fn start(&mut self, call: Call) -> TestCaseResult {
-        let (subject, connection, expected) =
-            (self.subject, self.connection(), self.expected(call));
+        let (subject, connection) = (self.subject, self.connection());
+        let expected = self.model.allowed(&call).expected.outcome;
+        let options =
+            Vec::from_iter(self.model.text(call.id, PLUGIN).map(UtilityAgentOptions::profile));
         let mut task = tokio::spawn(async move {
-            let sdk = subject.client(connection.clone());
-            match call {
-                Call::Default => sdk.invoke_utility_agent("hi", &[]).await,
-                Call::Override(id) => {
-                    sdk.invoke_utility_agent("hi", &[UtilityAgentOptions::profile(id)]).await
-                }
-                Call::PromptOnly => {
+            match (call.rpc, call.id) {
+                (Rpc::Old, _) => {
                     Ok(rpc::call(&connection, OLD_RPC, LooseRequest::new("hi")).await?)
                 }
-                Call::Preference => subject.plugin(connection).complete("hi").await,
+                (_, Id::Saved(_)) => subject.plugin(connection).complete("hi").await,
+                _ => subject.client(connection).invoke_utility_agent("hi", &options).await,
             }
         });
         tokio::select! {
@@ -219,22 +204,39 @@ impl Machine {
     }
 }
 
-fn ac_01_ac_02_ac_03_ac_04_ac_05_ac_08_ac_09_ac_11_r05_any_sequence_follows_the_model(
+/// How many steps of `scenario` it takes to see `subject` depart from the model, and how it does.
+async fn departure(subject: Subject, scenario: &Scenario) -> Option<(usize, TestCaseError)> {
+    let mut machine = Machine::new(subject);
+    let steps = scenario.0.iter().copied().chain([Operation::Release(Which::All, Outage::None)]);
+    for (index, operation) in steps.enumerate() {
+        if let Err(why) = machine.play(operation).await {
+            return Some((index + 1, why));
+        }
+    }
+    None
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn ac_01_ac_02_ac_03_ac_04_ac_05_ac_08_ac_09_ac_11_r05_any_sequence_follows_the_model(
     trial: &Trial,
 ) -> Verdict {
-    // One sequence is as much work as many cases of another check.
-    let trial = Trial { cases: trial.cases.div_ceil(8), ..*trial };
-    trial.for_all(vec(step(), 0..60), async |steps| {
-        let mut machine = Machine::new(trial.subject);
-        let profiles = IDS.iter().map(|id| Step::Replace(id, ProfileState::Eligible));
-        for step in profiles.chain([Step::SetDefault(Some(IDS[0]))]).chain(steps) {
-            machine.apply(step).await?;
+    let mut generator = Generator::new(trial.seed);
+    // One scenario is as much work as many cases of another check.
+    for _ in 0..trial.cases.div_ceil(8) {
+        let operations = generator.scenario(CALLS_PER_SCENARIO).0.into_iter();
+        let mut scenario = Scenario(operations.filter_map(simplified).collect());
+        let Some((_, mut why)) = departure(trial.subject, &scenario).await else { continue };
+        if trial.shrink {
+            let fails = async |candidate: &Scenario| {
+                let needed;
+                (needed, why) = departure(trial.subject, candidate).await?;
+                Some(needed)
+            };
+            scenario = shrink(scenario, fails).await;
         }
-        while !machine.in_flight.is_empty() {
-            machine.finish(0).await?;
-        }
-        Ok(())
-    })
+        return Err(format!("{why}\n\nSmallest case: {scenario}"));
+    }
+    Ok(())
 }
 
 #[test]
@@ -250,4 +252,15 @@ fn sequences_catch_the_faults_that_need_a_history() {
         let trial = Trial::fixed(gallery::named(name).subject, 256);
         assert!((CHECKS[0].run)(&trial).is_err(), "{name} escapes");
     }
+}
+
+#[test]
+fn a_failing_sequence_is_shrunk() {
+    let trial = Trial {
+        shrink: true,
+        ..Trial::fixed(gallery::named("remembers_an_override").subject, 256)
+    };
+    let report = (CHECKS[0].run)(&trial).unwrap_err();
+    // No single call can show this fault.
+    assert_eq!(report.split_once("Smallest case: ").unwrap().1.split(',').count(), 2, "{report}");
 }
