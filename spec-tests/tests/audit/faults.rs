@@ -52,7 +52,8 @@ const FAULTS: &str = "
     outlives_a_cancellation             cancellation
     calls_a_deadline_cancelled          deadline
     ignores_the_deadline                deadline
-    hides_a_storage_failure             storage-default storage-profiles
+    hides_a_storage_failure             storage-default
+    hides_unreadable_profiles           storage-profiles
     quotes_the_prompt                   error-holds-no-prompt
     ignores_the_stop_reason             answer-cut-short answer-refused answer-abandoned
     caches_the_default                  change-next-call

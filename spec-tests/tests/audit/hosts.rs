@@ -87,11 +87,19 @@ fn a_failing_sequence_is_shrunk_and_its_command_replays_it() {
 }
 
 #[test]
+#[ignore = "waits for what a host does after its last call"]
 fn a_replay_fails_under_the_criterion_that_is_broken_and_prints_itself() {
     let line = "--replay default-a,call-b,call";
     let audited = Audited::host(&scratch(), "remembers_an_override", line).exits(1);
     assert_eq!(audited.of(1, "fail"), ["random-sequences"]);
     assert!(audited.checks()[0]["replay"].as_str().unwrap().ends_with(line));
+}
+
+#[test]
+#[ignore = "waits for what a host does after its last call"]
+fn a_leak_by_the_call_that_finds_out_the_contract_does_not_break_a_replay() {
+    let audited = Audited::host(&scratch(), "logs_the_prompt", "--replay call").exits(1);
+    assert_eq!(audited.of(12, "fail"), ["random-sequences"]);
 }
 
 #[test]

@@ -60,7 +60,7 @@ fn each_check_fails_on_its_faults(criteria: &[u8]) {
     let cases = cases.filter(|(_, check)| criteria.contains(&check.criterion.number));
     let misses = in_parallel(cases.collect(), |(fault, Check { id, criterion, advisory, .. })| {
         let scratch = scratch();
-        let audited = Audited::host(&scratch, fault, &format!("--only {id} --seed 1 --calls 1"));
+        let audited = Audited::host(&scratch, fault, &format!("--only {id} --seed 1 --calls 10"));
         let (status, code) = if advisory { ("advisory", 0) } else { ("fail", 1) };
         let is_caught = audited.code == code && audited.of(criterion.number, status).contains(&id);
         audited.assert_replays_fail_again(&scratch);

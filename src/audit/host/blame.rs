@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::audit::history::History;
 use crate::audit::judge::{Flaw, Violation};
 use crate::audit::scenario::Scenario;
-use crate::spec::model::{Call, Change, Declarations, Id, Operation, Outage, Plugin, Rpc};
+use crate::spec::model::{Call, Change, Declarations, Id, Operation, Outage, Plugin, Profile, Rpc};
 use crate::spec::{Criterion, criterion};
 
 /// The criteria that say which profile runs, if any.
@@ -135,7 +135,14 @@ pub(super) fn criteria(history: &History, violation: &Violation) -> Vec<Criterio
     let is_old = call.rpc == Rpc::Old;
     let ignores_overrides =
         violation.flaw == Flaw::WrongProfile && own == 2 && call == Call::PLAIN.naming(call.id);
+    let is_unusable =
+        |id: Id| matches!(id.profile(), Some(Profile::UnknownModel | Profile::Unstartable));
+    let needs_a_failure = call.ending.is_early_failure()
+        || is_unusable(call.id)
+        || operations()
+            .any(|it| matches!(it, Operation::Change(Change::SetDefault(id)) if is_unusable(id)));
     let candidates = [
+        (7, violation.flaw == Flaw::WrongProfile && needs_a_failure && !matches!(own, 4 | 5)),
         (11, is_old && own == 11),
         (9, is_saved),
         (3, (stores_a_profile || call.outage == Outage::ConfigUnreadable) && !is_saved),

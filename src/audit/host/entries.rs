@@ -63,6 +63,10 @@ impl<'a> Entries<'a> {
     /// Judges the history of a host on which the named checks of `segments` were played, or with
     /// none a generated scenario. Says whether it shows a failure.
     pub async fn add_history(&mut self, history: &History, segments: &[Segment]) -> bool {
+        // The host was only asked which contract it serves, so there is no scenario to blame.
+        if history.steps.is_empty() && segments.is_empty() {
+            return false;
+        }
         let judgement = judge(history);
         self.calls += judgement.calls.iter().flatten().count();
         for Segment { named, steps, gap } in segments {

@@ -134,7 +134,8 @@ fn plainer_ids(id: Id) -> Vec<Id> {
     match id {
         Id::Absent => vec![],
         Id::Of(profile, spelling) => {
-            let usual = if profile > Profile::Filler { profile } else { profile.min(Profile::B) };
+            let is_eligible = profile <= Profile::Unstartable;
+            let usual = if is_eligible { profile.min(Profile::B) } else { profile };
             let spellings = [Spelling::Exact, spelling.kind()].map(|it| Id::Of(profile, it));
             [[Id::Absent, Id::UNKNOWN], spellings]
                 .concat()

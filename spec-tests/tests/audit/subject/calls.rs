@@ -91,6 +91,10 @@ impl Altered {
             "rewords_errors" => {
                 self.correct(prompt, id).await.map_err(|error| Error::new(error.reason(), "no"))
             }
+            "hides_unreadable_profiles" => self.correct(prompt, id).await.map_err(|error| {
+                let is_hidden = error.reason() == Reason::Storage;
+                if is_hidden { Error::new(Reason::ProfileNotFound, "not found") } else { error }
+            }),
             "grants_by_omission" => {
                 let declared = manifest.get("capabilities").and_then(|it| it.get("agent_invoke"));
                 self.invoke(declared != Some(&false.into()), prompt, id).await

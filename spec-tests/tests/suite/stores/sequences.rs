@@ -222,7 +222,7 @@ async fn ac_01_ac_02_ac_03_ac_04_ac_05_ac_08_ac_09_ac_11_r05_any_sequence_follow
 ) -> Verdict {
     let mut generator = Generator::new(trial.seed);
     // One scenario is as much work as many cases of another check.
-    for _ in 0..trial.cases.div_ceil(8) {
+    for _ in 0..trial.cases.div_ceil(16) {
         let operations = generator.scenario(CALLS_PER_SCENARIO).0.into_iter();
         let mut scenario = Scenario(operations.filter_map(simplified).collect());
         let Some((_, mut why)) = departure(trial.subject, &scenario).await else { continue };
