@@ -40,6 +40,7 @@ fn simplified(operation: Operation) -> Option<Operation> {
     };
     Some(match operation {
         Operation::Call(call) => Operation::Call(plain(call)),
+        Operation::Pause => return None,
         Operation::Hold(call) | Operation::Start(call) => Operation::Hold(plain(call)),
         Operation::Release(which, _) | Operation::Abandon(which) => {
             Operation::Release(which, Outage::None)
@@ -103,6 +104,7 @@ impl Machine {
         // Which of the calls in flight are to end.
         let ending = match operation {
             Operation::Change(change) => return self.change(change),
+            Operation::Pause => return Ok(()),
             Operation::Hold(call) | Operation::Start(call) => return self.start(call).await,
             Operation::Call(call) => {
                 self.start(call).await?;
