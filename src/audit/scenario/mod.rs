@@ -10,6 +10,8 @@ mod generator;
 mod life_cycle;
 mod notation;
 mod shrinker;
+#[cfg(test)]
+mod tests;
 
 pub use coverage::Coverage;
 pub use generator::Generator;
