@@ -133,8 +133,9 @@ pub(super) fn criteria(history: &History, violation: &Violation) -> Vec<Criterio
         .any(|it| sets_default(&it));
     let is_saved = matches!(call.id, Id::Saved(_));
     let is_old = call.rpc == Rpc::Old;
-    let ignores_overrides =
-        violation.flaw == Flaw::WrongProfile && own == 2 && call == Call::PLAIN.naming(call.id);
+    let ignores_overrides = violation.flaw == Flaw::WrongProfile
+        && matches!(own, 2 | 4)
+        && call == Call::PLAIN.naming(call.id);
     let is_unusable =
         |id: Id| matches!(id.profile(), Some(Profile::UnknownModel | Profile::Unstartable));
     let needs_a_failure = call.ending.is_early_failure()
