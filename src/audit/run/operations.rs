@@ -15,6 +15,7 @@ use crate::spec::model::{Call, Change, Id, Operation, Outage, Plugin, Reads, Rpc
 const BLOCKED_CHANGE: Duration = Duration::from_secs(2);
 /// Longer than the times after which hosts call a request slow, or a cached value old.
 const PAUSE: Duration = Duration::from_millis(5200);
+const UNWIRED_WAIT: Duration = Duration::from_millis(500);
 const RESTART_WAIT: Duration = Duration::from_secs(2);
 
 impl Session {
@@ -129,7 +130,11 @@ impl Session {
         if call.outage != Outage::None && self.has_new_holds {
             self.settle().await;
         }
-        self.operator.set_outage(call.outage, call.plugin, false).await.and(made)
+        self.operator.set_outage(call.outage, call.plugin, false).await?;
+        if call.outage == Outage::Unwired {
+            self.settle().await;
+        }
+        made
     }
 
     async fn make_call(&mut self, operation: Operation, call: Call) -> Result<(), Stop> {
@@ -151,6 +156,13 @@ impl Session {
             return self.make_stalled_call(call, id).await;
         }
 
+        if call.outage == Outage::Unwired {
+            // A host may keep the call until it is wired, so the outage does not wait for its end.
+            let index = self.launch(call, id, false);
+            self.recorder.until(UNWIRED_WAIT, |it| !it.pending.contains_key(&index)).await;
+            return Ok(());
+        }
+
         let is_counted =
             call.reads == Reads::Counted && self.recorder.read(|it| it.pending.is_empty());
         let before = if is_counted { Some(self.operator.reads().await) } else { None };
@@ -158,8 +170,7 @@ impl Session {
         let index = loop {
             let index = self.launch(call, id.clone(), false);
             self.settle().await;
-            let may_be_early =
-                !self.is_serving && call.outage != Outage::Unwired && call.rpc != Rpc::Future;
+            let may_be_early = !self.is_serving && call.rpc != Rpc::Future;
             if !may_be_early
                 || since.elapsed() > self.patience.call
                 || !self.dismiss_if_early(index)

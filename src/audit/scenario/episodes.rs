@@ -9,6 +9,13 @@ use crate::spec::model::{
     Which,
 };
 
+/// What befalls the default's profile while calls queue. Most stand alone, since one change can
+/// refresh what another has left stale.
+const UNDER_A_QUEUE: [&[ChangeKind]; 6] = {
+    use ChangeKind::*;
+    [&[Disable], &[Delete], &[Edit], &[NewDefault], &[Disable, NewDefault], &[NewDefault, Delete]]
+};
+
 impl Builder {
     /// The first calls meet a host with no profile, or with just one, and no default.
     pub(super) fn open(&mut self, number: usize) {
@@ -233,7 +240,7 @@ impl Builder {
     pub(super) fn burst(&mut self) {
         self.ensure_default();
         let filler = Call::PLAIN.by(self.permitted_plugin()).on(self.eligible_profile());
-        let size = self.draw.deal("bursts", &[9, 17, 17, 17, 33]);
+        let size = self.draw.deal("bursts", &[17, 17, 17, 17, 33]);
         let ending = self.draw.deal(
             "burst endings",
             &[Ending::Answers, Ending::Answers, Ending::FailsMidAnswer, Ending::Cancelled],
@@ -255,19 +262,8 @@ impl Builder {
         self.push(Operation::Hold(filler));
         self.push(Operation::Abandon(Which::Newest));
         let default = self.default_profile().unwrap_or(Profile::A);
-        let (first, second) = (self.draw.usable(), self.draw.usable());
-        for profile in [default, first, second] {
-            let kind = self.draw.deal(
-                "settings under a queue",
-                &[
-                    ChangeKind::Disable,
-                    ChangeKind::Disable,
-                    ChangeKind::Delete,
-                    ChangeKind::Edit,
-                    ChangeKind::NewDefault,
-                ],
-            );
-            let (change, _) = self.change_and_calls(kind, profile);
+        for kind in self.draw.deal("changes under a queue", &UNDER_A_QUEUE) {
+            let (change, _) = self.change_and_calls(*kind, default);
             self.change(change);
         }
         let outages = [

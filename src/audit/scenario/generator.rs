@@ -108,6 +108,7 @@ impl Generator {
             match self.scenarios % 12 {
                 1 => builder.many_profiles(),
                 2 => builder.long_life(),
+                4 | 6 => builder.there_and_back(),
                 3 | 5 | 7 => builder.crash(),
                 _ => {}
             }

@@ -36,6 +36,23 @@ impl Builder {
         }
     }
 
+    /// Changes that are undone again, between two restarts.
+    pub(super) fn there_and_back(&mut self) {
+        let default = self.ensure_default();
+        let other = if default == Profile::B { Profile::C } else { Profile::B };
+        let calls = [Call::PLAIN, Call::PLAIN.on(other)];
+        self.change(Change::Add(other));
+        self.change(Change::Restart);
+        let back = Change::SetDefault(Id::of(default));
+        let pairs = [
+            [Change::SetDefault(Id::of(other)), back],
+            [Change::Disable(other), Change::Enable(other)],
+        ];
+        self.draw.deal("undone changes", &pairs).into_iter().for_each(|change| self.change(change));
+        self.change(Change::Restart);
+        calls.into_iter().for_each(|call| self.call(call));
+    }
+
     /// A plugin's crash. Nothing can follow it on a host that does not start the plugin again.
     pub(super) fn crash(&mut self) {
         let (default, plugin) = (

@@ -26,7 +26,7 @@ checks! {
     "default-read-once": 1 [5] Reads, "A default call reads the default once",
         [default(A), call(CALL.counted())];
     "default-wired-late": 1 [7], "A plugin that starts before the host is wired is served afterwards",
-        [default(A), call(CALL.during(Unwired)), call(CALL)]
+        [default(A), call(CALL.on(B).during(Unwired)), call(CALL)]
         or [default(A), call(CALL.during(Booted))];
 
     "override-runs": 2 [17], "An override runs in place of the default",
