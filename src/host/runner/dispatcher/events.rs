@@ -8,7 +8,7 @@ use crate::invocation::{Error, Profile, ProfileId};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct CallId(pub u64);
 
-/// Names an agent from [`Action::Start`] to [`Event::AgentGone`]. After that it may name another.
+/// Names an agent from `Action::Start` to `Event::AgentGone`. After that it may name another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct AgentId {
     /// The call that it was started for. `None` if it was started as a spare.
