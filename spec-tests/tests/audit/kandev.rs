@@ -13,14 +13,14 @@ fn kandev_matches_its_baseline_and_its_page() {
         let baseline = repository("spec-tests/kandev-baseline.json");
         let paths =
             ["--kandev", binaries.to_str().unwrap(), "--baseline", baseline.to_str().unwrap()];
-        let audited = Audited::run(&scratch, "--seed 1", &paths).exits(0);
+        let audited = Audited::run(&scratch, "--seed 1 --calls 600", &paths).exits(0);
         assert_eq!(audited.report["subject"]["version"], "0.95.1");
         scratch.assert_nothing_left();
 
         let page = std::fs::read_to_string(repository("docs/kandev.md")).unwrap();
-        let results = audited.stdout.lines().skip(2).take(12);
+        let results = audited.stdout.lines().skip_while(|line| !line.is_empty()).skip(1).take(12);
         results.for_each(|line| assert_has(&page, line));
-        let findings = [audited.with("advisory"), audited.with("skipped")].concat();
+        let findings = ["advisory", "skipped", "not_applicable"].map(|it| audited.with(it)).concat();
         findings.iter().for_each(|id| assert_has(&page, &format!("`{id}`")));
     });
 }

@@ -247,16 +247,16 @@ impl Generator<'_> {
             trials.push(if index == 0 { trial.essential().watched_long() } else { trial });
             later.extend([always, TRIGGER]);
         }
-        let once = |fault| {
-            [vec![inject(GET_CONFIG, fault, Times::OnceAfter(0)), start()], self.triggers(3)]
+        let once = |fault, earlier| {
+            [vec![inject(GET_CONFIG, fault, Times::OnceAfter(earlier)), start()], self.triggers(3)]
                 .concat()
         };
-        trials.push(Trial::new(
-            duty,
-            "when its first GetConfig fails",
-            once(Fault::Error(storage_error())),
-        ));
-        trials.push(Trial::new(duty, "when its first GetConfig is slow", once(Fault::Late)));
+        // One request may read more than once, and take care over only one of the reads.
+        for (earlier, nth) in ["first", "second", "third"].into_iter().enumerate() {
+            let label = format!("when its {nth} GetConfig fails");
+            trials.push(Trial::new(duty, label, once(Fault::Error(storage_error()), earlier)));
+        }
+        trials.push(Trial::new(duty, "when its first GetConfig is slow", once(Fault::Late, 0)));
         if self.traits.repeats {
             later.extend([Step::Heal, TRIGGER]);
             trials.push(
