@@ -52,7 +52,9 @@ fn a_fault_that_needs_a_queue_is_found_by_a_generated_scenario() {
 #[ignore = "needs Go, and takes many minutes"]
 fn long_search_finds_the_planted_faults() {
     let mut missed = Vec::new();
-    for (round, line) in [("first", "--seed 11"), ("second", "--seed 22"), ("decoder", "fuzz --seed 1")] {
+    for (round, line) in
+        [("first", "--seed 11"), ("second", "--seed 22"), ("decoder", "fuzz --seed 1")]
+    {
         let scratch = scratch();
         for (name, driver) in plant(&scratch, round) {
             match Audited::run(&scratch, line, &["--driver", &driver]) {

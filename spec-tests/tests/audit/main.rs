@@ -3,6 +3,7 @@
 mod drivers;
 mod faults;
 mod fuzz;
+mod go_host;
 mod hosts;
 mod kandev;
 mod matrix;

@@ -99,7 +99,7 @@ dimensions! {
         Controls "control_answer" "the answer has NULs and terminal codes",
         Fenced "fenced_answer" "the answer is a code fence",
         Quoted "quoted_answer" "the answer is a JSON string",
-        Tagged "tagged_answer" "the answer starts with a <think> tag",
+        Tagged "tagged_answer" "the answer starts with a `think` tag",
         ErrorLike "error_answer" "the answer reads like an error",
         Repetitive "repetitive_answer" "the answer repeats its words",
         Large "large_answer" "the answer is 150 kB",
@@ -294,7 +294,10 @@ impl Call {
         if self.is_malformed() {
             self.id = Id::Absent;
         }
-        if self.ending.kind() != Ending::FailsMidAnswer {
+        // What a host does with an agent that cannot choose models is not the contract's to say.
+        let lacks_models =
+            (self.ending, self.error) == (Ending::FailsAtModel, AgentError::Unsupported);
+        if self.ending.kind() != Ending::FailsMidAnswer || lacks_models {
             self.error = AgentError::PLAIN;
         }
         if self.ending == Ending::Answers || self.ending.is_interruption() {

@@ -74,7 +74,7 @@ impl Kandev {
         match request {
             Request::Start { .. } => return Err("the host has started already".into()),
             Request::AddProfile { kind: Kind::NoInference, .. } => {
-                let why = "every agent that Kandev lets a profile be added to is inference-capable";
+                let why = "Kandev's stand-in agent is always inference-capable";
                 return Ok(Response::NotApplicable(why.into()));
             }
             Request::AddProfile { name, kind, model, env } => {
