@@ -44,7 +44,9 @@ fn an_audit_that_is_killed_leaves_nothing() {
     let scratch = scratch();
     let audit = Running::start(&mut scratch.command("audit"));
     let is_running = |part: &str| scratch.processes().iter().any(|(_, line)| line.contains(part));
-    wait_until("the audit to get going", || is_running("audit probe") && is_running("scripted"));
+    wait_until("the audit to get going", || {
+        is_running("audit probe") && is_running("audited-agent")
+    });
     let _ = audit.stop(Signal::KILL);
     scratch.assert_nothing_left();
 }

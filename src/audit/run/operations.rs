@@ -1,6 +1,6 @@
 //! What each operation takes.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
@@ -166,20 +166,16 @@ impl Session {
         let is_counted =
             call.reads == Reads::Counted && self.recorder.read(|it| it.pending.is_empty());
         let before = if is_counted { Some(self.operator.reads().await) } else { None };
-        let since = Instant::now();
-        let index = loop {
-            let index = self.launch(call, id.clone(), false);
-            self.settle().await;
-            let may_be_early = !self.is_serving && call.rpc != Rpc::Future;
-            if !may_be_early
-                || since.elapsed() > self.patience.call
-                || !self.dismiss_if_early(index)
-            {
-                self.is_serving |= may_be_early && self.state().is_permitted(&call);
-                break index;
+        let mut index = self.launch(call, id.clone(), false);
+        self.settle().await;
+        if !self.is_serving && call.rpc != Rpc::Future {
+            if self.dismiss_if_early(index) {
+                self.await_serving().await?;
+                index = self.launch(call, id, false);
+                self.settle().await;
             }
-            sleep(POLL).await;
-        };
+            self.is_serving |= self.state().is_permitted(&call);
+        }
         if let Some(before) = before.transpose()? {
             let after = self.operator.reads().await?;
             let (default, profiles) =

@@ -20,7 +20,10 @@ fn an_entry_keeps_its_note_and_accepts_no_other_fault_of_its_check() {
     scratch.write("known.json", noted);
 
     audit("trims_the_id", "--write-baseline known.json").exits(0);
-    assert_has(&scratch.read("known.json"), r#""finding": "a profile ran that must not"#);
+    assert_has(
+        &scratch.read("known.json"),
+        r#""finding": "a call ran or was refused wrongly; with padded"#,
+    );
     assert_has(&audit("trims_the_id", "--baseline known.json").exits(0).stdout, "Note: ticket 7");
     audit("replaces_a_bad_override", "--baseline known.json").exits(1);
 }
