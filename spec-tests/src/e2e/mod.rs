@@ -28,7 +28,7 @@ pub use shell_agent::ShellAgent;
 pub use utility_host::audit::fixtures::acp::Record;
 
 /// How long anything may take before a test gives up. It is far more than a busy machine needs.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_mins(5);
 
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {

@@ -143,11 +143,18 @@ impl<'a> Entries<'a> {
         violation: &Violation,
         check: Check,
     ) -> usize {
+        let is_same = |(entry, cause): &&(CheckResult, usize)| {
+            entry.id == check.id && self.causes[*cause].signature.flaw == violation.flaw
+        };
+        if let Some((_, known)) = self.failures.iter().find(is_same) {
+            return *known;
+        }
+        let steps = &seen.0.steps[first_step..=violation.last_step];
         self.causes.push(Cause {
             signature: Signature::new(seen.0, first_step, violation),
             criteria: vec![check.criterion],
             steps: evidence(seen, first_step..violation.last_step + 1, Some(violation)),
-            replay: format!("--only {}", check.id),
+            replay: format!("--replay {}", Scenario(steps.iter().map(|it| it.operation).collect())),
             reproduced: None,
         });
         self.causes.len() - 1

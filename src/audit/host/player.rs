@@ -99,7 +99,8 @@ impl<'a> Player<'a> {
                 let mut segment = play_check(&mut runner, check, check.steps).await;
                 if segment.gap.is_some() && !check.fallback.is_empty() {
                     let second = play_check(&mut runner, check, check.fallback).await;
-                    segment = if second.gap.is_none() { second } else { segment };
+                    let is_untested = matches!(second.gap, Some(Gap::Untested(_)));
+                    segment = if is_untested { segment } else { second };
                 }
                 segments.push(segment);
             }
