@@ -216,9 +216,9 @@ fn converse(agent: &Agent, output: &[u8]) -> (Option<String>, Vec<Value>) {
     assert!(logins <= 1, "one log-in to an agent");
     let expected = match &result {
         None => 0..=0,
-        // If its last reply ends only with its output, it is known to be gone and is sent nothing.
-        Some(Err(_)) if !output.ends_with(b"\n") => 0..=1 + logins,
-        Some(_) => 1..=1 + logins,
+        // If its output ends before it has replied to the ping, it is gone and is sent nothing.
+        Some(Err(_)) => 0..=1 + logins,
+        Some(Ok(_)) => 1..=1 + logins,
     };
     assert!(expected.contains(&count("session/prompt")), "one prompt to a session");
     (result.and_then(Result::ok), sent)
