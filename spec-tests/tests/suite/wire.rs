@@ -12,7 +12,10 @@ use spec_tests::rpc::{self, LooseRequest, NEW_RPC};
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 use utility_host::invocation::{Agent, Error, Reason, UtilityAgentOptions};
-use utility_host::protocol::grpc::{Config, Host, HostClient, from_struct, pb, to_struct};
+use utility_host::protocol::go_plugin::GrpcService;
+use utility_host::protocol::grpc::{
+    Config, Host, HostClient, HostService, from_struct, pb, to_struct,
+};
 use utility_host::spec::Transport;
 
 use crate::cases::plain_call;
@@ -178,4 +181,12 @@ fn r15_debug_shows_no_prompt_answer_or_configuration_value() {
     let shown = values.map(|value| format!("{value:?}")).join("\n");
     assert!(!shown.contains(&secret()), "{shown}");
     crate::page::snapshot("debug_output", &shown);
+}
+
+#[tokio::test]
+async fn a_service_in_front_of_another_passes_on_what_it_does_not_serve() {
+    let (ports, host) = recorded_host();
+    let front = GrpcService::new(HostService::in_front_of(rpc::serve(host)));
+    let text = rpc::call(&rpc::direct(front), NEW_RPC, LooseRequest::new("hi")).await.unwrap();
+    assert_eq!(ports.take().answers, [text]);
 }
