@@ -86,7 +86,8 @@ fn refuse_relative_path(argument: &str) -> Outcome {
     // Package names, addresses and inline code may end like a script.
     let is_plain = !argument.contains([' ', '\n', ':', '@']);
     let has_folder = argument.contains('/') && is_plain;
-    let exists = path.is_file() && (path.extension().is_some() || has_folder || has_shebang(path));
+    let exists = has_folder && path.exists()
+        || path.is_file() && (path.extension().is_some() || has_shebang(path));
     let is_dotted = ["./", "../", "~/"].iter().any(|start| argument.starts_with(start));
     let is_file = exists || is_plain && (is_script || is_dotted);
     if path.is_relative() && is_file {

@@ -118,8 +118,8 @@ impl Scratch {
         self.write(&file, Value::Object(all).to_string());
     }
 
-    /// Starts the model server in `mode`: `ok`, `cut`, `drop`, `commentary`, `hang` or `500`. It
-    /// logs to `requests`.
+    /// Starts the model server in `mode`: `ok`, `cut`, `drop`, `commentary`, `reroute`, `hang` or
+    /// `500`. It logs to `requests`, and refuses the key `expired`.
     pub fn mock_model(&self, mode: &str) -> Running {
         let log = self.write("requests", "");
         let mut command = self.program(tool("go/model"));

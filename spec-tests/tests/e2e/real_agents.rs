@@ -26,6 +26,8 @@ struct Case {
     cut: Expected,
     /// `None` if it retries for minutes.
     server_error: Option<Expected>,
+    /// Words of the error when its key is refused.
+    refused_key: &'static str,
 }
 
 const TWO_MESSAGES: Expected = Err("more than one message");
@@ -38,6 +40,7 @@ const CLAUDE: Case = Case {
     broken_stream: TWO_MESSAGES,
     cut: Err("output token maximum"),
     server_error: Some(Err("API Error: 500")),
+    refused_key: "the key has expired",
 };
 const CODEX: Case = Case {
     agent: RealAgent::CODEX,
@@ -45,9 +48,15 @@ const CODEX: Case = Case {
     keeps_prompt: true,
     cut: Err("max_output_tokens"),
     server_error: Some(Err("high demand")),
+    refused_key: "its log-in methods: api-key",
     ..CLAUDE
 };
-const ZED_CODEX: Case = Case { agent: RealAgent::ZED_CODEX, broken_stream: BROKE_OFF, ..CODEX };
+const ZED_CODEX: Case = Case {
+    agent: RealAgent::ZED_CODEX,
+    broken_stream: BROKE_OFF,
+    refused_key: CLAUDE.refused_key,
+    ..CODEX
+};
 const GEMINI: Case = Case {
     agent: RealAgent::GEMINI,
     command: "$memory show",
@@ -56,6 +65,7 @@ const GEMINI: Case = Case {
     broken_stream: Err("terminated"),
     cut: Ok("MOCK answer"),
     server_error: Some(Err("the mock model failed")),
+    ..CLAUDE
 };
 const OPENCODE: Case = Case {
     agent: RealAgent::OPENCODE,
@@ -80,6 +90,7 @@ const PI: Case = Case {
     broken_stream: BROKE_OFF,
     cut: Ok("MOCK answer"),
     server_error: Some(Err("its answer is empty")),
+    refused_key: "its answer is empty",
     ..CLAUDE
 };
 const ALL: [Case; 7] = [CLAUDE, CODEX, ZED_CODEX, GEMINI, OPENCODE, QWEN, PI];
@@ -171,6 +182,14 @@ impl User {
         (call, requests)
     }
 
+    /// Replaces the agent's API key, wherever it is kept.
+    fn replace_key(&self, old: &str, new: &str) {
+        let stored = ["user/.local/share/opencode/auth.json", "user/.pi/agent/models.json"];
+        for file in stored.into_iter().chain([&*self.launcher]) {
+            fs::write(self.scratch.path(file), self.scratch.read(file).replace(old, new)).unwrap();
+        }
+    }
+
     fn extras_that_ran(&self) -> Vec<&'static str> {
         ["hook", "mcp"].into_iter().filter(|name| self.scratch.path(name).exists()).collect()
     }
@@ -247,10 +266,13 @@ fn with_tools_allowed_the_answer_is_what_follows_the_last_tool_call() {
 #[test]
 #[ignore = "needs the npm agents and the Go peer"]
 fn ac_07_a_hooks_refusal_is_an_error() {
-    check_each([CLAUDE, QWEN], |_, user| {
+    check_each([CLAUDE, GEMINI, QWEN], |case, user| {
         user.set_profile("--allow-tools");
         let _model = user.scratch.mock_model("ok");
-        assert_lacks(&user.scratch.run("invoke forbidden-prompt").fails("Policy 7"), "forbidden-p");
+        // Gemini does not pass the hook's reason on.
+        let cause = if case.agent.name == "gemini" { "its answer is empty" } else { "Policy 7" };
+        assert_lacks(&user.scratch.run("invoke forbidden-prompt").fails(cause), "forbidden-p");
+        assert_eq!(user.scratch.read("requests"), "");
     });
 }
 
@@ -354,29 +376,54 @@ fn ac_07_a_hanging_model_ends_at_the_deadline_with_all_of_the_agents_processes()
 
 #[test]
 #[ignore = "needs the npm agents and the Go peer"]
-fn ac_12_a_spare_answers_and_runs_nothing_that_others_left_in_tmpdir() {
-    check_each([CLAUDE, CODEX, ZED_CODEX], |_, user| {
-        user.plant_files();
+fn ac_07_an_answer_from_another_model_than_the_profiles_is_an_error() {
+    check_each([CODEX, ZED_CODEX], |case, user| {
+        let model = if case.agent.name == "codex" { "gpt-6-sol" } else { "gpt-5.2" };
+        user.set_profile(&format!("--model {model}"));
+        assert_lacks(
+            &user.ask("reroute", "the-prompt").0.fails("changed from the profile's model"),
+            "MOCK",
+        );
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn ac_07_a_refused_key_is_an_error_with_the_agents_cause() {
+    check_each(ALL, |case, user| {
+        user.replace_key("dummy", "expired");
+        assert_lacks(&user.ask("ok", "the-prompt").0.fails(case.refused_key), "the-prompt");
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn ac_07_ac_12_a_spare_with_an_old_key_fails_no_call_and_runs_nothing_that_others_left() {
+    check_each(ALL, |case, user| {
         let scratch = &user.scratch;
+        user.plant_files();
+        // Its lines come among logs, JSON that looks like a reply, and terminal codes.
+        let noise = r#"s/^/starting...\n{"id":4,"result":{"stopReason":"end_turn"}}\n\x1b[2K/"#;
+        let (said, launcher) = (scratch.path("said"), &user.launcher);
+        let wrapper = format!("{launcher:?} | tee -a {said:?} | sed -u '{noise}'");
+        let wrapper = scratch.script(&format!("bin/noisy-{}", case.agent.name), &wrapper);
+        scratch.run_with("profile add a --replace --", &[&wrapper]).ok();
+
         let _model = scratch.mock_model("ok");
-        let host = scratch.serve("");
         // A spare that is slow to answer its ping is replaced, so a busy machine may need more.
-        wait_until("a call on a spare", || {
-            let folder = eventually("a spare", || {
-                let agents =
-                    scratch.processes().into_iter().filter(|(_, it)| it.contains("node_modules"));
-                agents.max().and_then(|(pid, _)| fs::read_link(format!("/proc/{pid}/cwd")).ok())
-            });
+        let requests = eventually("a call on a spare", || {
+            scratch.write("said", "");
+            user.replace_key("dummy", "expired");
+            let host = scratch.serve("");
+            wait_until("the spare's first ping", || scratch.read("said").contains("-32601"));
+            user.replace_key("expired", "dummy");
             assert_eq!(host.webhook("notes", "summarize").send("the-prompt").ok(), "MOCK answer");
-            assert_eq!(user.extras_that_ran(), [""; 0]);
-            assert!(folder.starts_with(scratch.agents_folder()), "{folder:?}");
-            // Claude tells the model the name of its folder, and Codex stores that with the prompt.
-            let name = folder.file_name().unwrap().to_str().unwrap();
-            let sessions = scratch.path("user/.codex/sessions");
-            let mut stored = if sessions.exists() { tree(&sessions) } else { Default::default() };
-            stored.insert("requests".into(), scratch.read("requests"));
-            stored.values().any(|text| text.contains(name) && text.contains("the-prompt"))
+            host.stop();
+            let is_stale =
+                |it: &str| it.contains("the-prompt") && it.contains(r#""key_expired":true"#);
+            Some(scratch.read("requests")).filter(|requests| requests.lines().any(is_stale))
         });
-        host.stop();
+        assert!(!requests.contains("marked-"), "a private or planted file was sent");
+        assert_eq!(user.extras_that_ran(), case.extras[1]);
     });
 }

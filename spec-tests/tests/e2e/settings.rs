@@ -32,6 +32,7 @@ fn a_mistaken_command_changes_nothing() {
     scratch.profile_with("c", "--no-inference", "");
     scratch.write("data.toml", "");
     scratch.script("script", "");
+    scratch.write("src/agent/index.js", "");
     let before = scratch.run("profile list --json").ok();
     for (line, cause) in [
         ("profile add a -- true", "already exists; pass --replace"),
@@ -45,6 +46,7 @@ fn a_mistaken_command_changes_nothing() {
         ("profile add d -- KEY=marked true", "give variables with --env"),
         ("profile add d -- ./data.toml", "is not executable"),
         ("profile add d -- sh dist/absent.js", "is a relative path"),
+        ("profile add d -- sh src/agent", "is a relative path"),
         ("profile add d -- sh script", "is a relative path"),
         ("profile add d -- true --config=data.toml", "is a relative path"),
         ("profile enable d", "not found"),

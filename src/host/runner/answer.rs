@@ -72,7 +72,6 @@ impl<'a> Answer<'a> {
                     self.remark = words;
                 }
             }
-            Update::Rerouted(words) => self.remark = words,
             Update::Settings(_) | Update::Other => {}
         }
         Ok(())
@@ -145,6 +144,7 @@ impl<'a> Answer<'a> {
 
     /// Only `end_turn` means that the answer is complete.
     pub(super) fn finish(self, stop_reason: &str) -> Result<String, Failure> {
+        let said = self.said();
         let cause = match (stop_reason, self.doubt) {
             _ if self.has_failed => "it reported a failure",
             ("end_turn", Some(doubt)) => doubt,
@@ -159,10 +159,15 @@ impl<'a> Answer<'a> {
             ("cancelled", _) => "it cancelled its own answer (cancelled)",
             _ => "it stopped before its answer was complete",
         };
-        Err(Failure::Other(match &*self.remark {
-            "" => cause.into(),
-            remark => format!("{cause}; it said: {}", redact::prompt(remark, self.prompt)),
-        }))
+        Err(Failure::Other(format!("{cause}{said}")))
+    }
+
+    /// The agent's latest own words, to follow the cause of a failure.
+    pub(super) fn said(&self) -> String {
+        match &*self.remark {
+            "" => String::new(),
+            remark => format!("; it said: {}", redact::prompt(remark, self.prompt)),
+        }
     }
 }
 

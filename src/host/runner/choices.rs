@@ -67,7 +67,7 @@ impl Choice {
     pub(super) fn observe(&mut self, update: &Update<'_>) {
         let current = match (update, self.setting) {
             (Update::Settings(settings), setting) => setting.current_in(settings),
-            (Update::Rerouted(words), Setting::Model) => Some(words.clone()),
+            (Update::Remark(Meaning::Reroute, words), Setting::Model) => Some(words.clone()),
             (Update::Remark(Meaning::ModeChange, words), Setting::Mode) => {
                 words.rsplit(' ').next().map(String::from)
             }

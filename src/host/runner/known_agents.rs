@@ -49,6 +49,8 @@ pub(super) enum Meaning {
     Failure,
     /// The model is asked again from the start.
     Retry,
+    /// Another model answers.
+    Reroute,
     /// The session is now in another mode.
     ModeChange,
 }
@@ -78,6 +80,10 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
             r#"{"claudeCode": {"options": {"tools": [], "strictMcpConfig": true,
                 "settings": {"disableAllHooks": true}}}}"#,
         )],
+        remarks: &[
+            Remark("Failed to authenticate. API Error: ", "", Meaning::Failure),
+            Remark("", " · Please run /login", Meaning::Failure),
+        ],
         ..UNKNOWN
     },
     KnownAgent {
@@ -99,6 +105,7 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
         remarks: &[
             Remark("Model metadata for `", "cause issues.", Meaning::Notice),
             Remark("Falling back from WebSockets to HTTPS transport.", "", Meaning::Retry),
+            Remark("Your account was flagged for ", "cyber-safety", Meaning::Reroute),
             Remark("Under-development features enabled: ", "", Meaning::Notice),
         ],
         retry_sign: Some(RetrySign::Retry("Handled error during turn: ")),

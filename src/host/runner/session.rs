@@ -206,7 +206,11 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
                     Failure::Refused { message, .. } => !answer.has_output(message),
                     Failure::Other(_) => false,
                 };
-                Err(without_prompt(failure, prompt))
+                let mut failure = without_prompt(failure, prompt);
+                if let Failure::Refused { message, .. } = &mut failure {
+                    *message += &answer.said();
+                }
+                Err(failure)
             }
         }
     }

@@ -29,8 +29,6 @@ pub(super) enum Update<'a> {
     EndOfResponse,
     /// codex-acp then sends the cause as text, and ends the turn as if all were well.
     SystemError,
-    /// A notice that another model answers.
-    Rerouted(String),
     /// Holds the session's model or mode.
     Settings(Value),
     Other,
@@ -136,7 +134,7 @@ fn notice(notice: &Value) -> Update<'static> {
     let is_rerouted = ["Model rerouted", "Model fallback"].iter().any(|it| words.starts_with(it))
         || words.contains(" declined this request");
     match excerpt(words.as_bytes()) {
-        words if is_rerouted => Update::Rerouted(words),
+        words if is_rerouted => Update::Remark(Meaning::Reroute, words),
         words if notice["severity"] == "error" => Update::Remark(Meaning::Failure, words),
         words => Update::Remark(Meaning::Notice, words),
     }

@@ -19,6 +19,10 @@ const (
 	modeCommentary = "commentary"
 	modeHang       = "hang"
 	modeFail       = "500"
+	modeReroute    = "reroute"
+
+	// A request whose headers hold this word is refused, in every mode.
+	expiredKey = "expired"
 
 	// passOnTime lets an agent pass the first word on before its stream breaks.
 	passOnTime = 500 * time.Millisecond
@@ -57,10 +61,17 @@ func (s *server) complete(api api) http.HandlerFunc {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 			return
 		}
-		s.record(object{"path": h.URL.Path, "model": r.model, "body": r.body})
+		isExpired := strings.Contains(fmt.Sprint(h.Header), expiredKey)
+		s.record(object{"path": h.URL.Path, "model": r.model, "body": r.body, "key_expired": isExpired})
+		if s.mode == modeReroute {
+			w.Header().Set("OpenAI-Model", "gpt-another")
+		}
 		answer := decide(api, r)
 		answer.cut, answer.commentary = s.mode == modeCut, s.mode == modeCommentary
 		switch {
+		case isExpired:
+			failure := object{"type": "authentication_error", "message": "the key has expired"}
+			writeJSON(w, http.StatusUnauthorized, object{"type": "error", "error": failure})
 		case s.mode == modeHang:
 			<-h.Context().Done()
 		case s.mode == modeFail:

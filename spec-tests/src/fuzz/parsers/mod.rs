@@ -1,6 +1,7 @@
 //! What the product parses itself. The first byte picks the parser.
 
 mod agent;
+mod agent_turn;
 mod package;
 
 use std::path::{Component, Path};
@@ -21,7 +22,7 @@ pub fn parsers(input: &[u8]) {
         b'm' => manifest(input.rest()),
         b'a' => agent::any_output(input),
         b'r' => agent::retyped_output(input),
-        b's' => agent::scripted_output(input),
+        b's' => agent_turn::scripted_output(input),
         b'z' => package::any_bytes(input.rest()),
         b't' => package::generated(input),
         _ => {}

@@ -121,6 +121,7 @@ fn a_known_agents_unmarked_signs_are_read() {
     let turns = [
         ("say a; usage", Ok("a")),
         ("usage; say stray", TOOL),
+        ("say 'Your account was flagged for this; see /cyber-safety'; say a", Ok("a")),
         (&*format!("{logged}; say a"), Ok("a")),
         (&*format!("say stray; {logged}; say stray"), Err("broke off")),
     ];
