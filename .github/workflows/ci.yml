@@ -33,6 +33,7 @@ jobs:
           path: ${{ runner.temp }}/tools
           key: tools-${{ hashFiles('.ci/run', '.ci/tools', '.ci/agents/*') }}
       - run: .ci/run
+      - run: .ci/run mutants
 
   macos:
     runs-on: macos-15

@@ -27,8 +27,9 @@ pub use serve::Serving;
 pub use shell_agent::ShellAgent;
 pub use utility_host::audit::fixtures::acp::Record;
 
-/// How long anything may take before a test gives up. It is far more than a busy machine needs.
-pub const PATIENCE: Duration = Duration::from_mins(5);
+/// How long anything may take before a test gives up. It is far more than a busy machine needs,
+/// and less than the host's own time limits, which would end a wait for the wrong reason.
+pub const PATIENCE: Duration = Duration::from_mins(4);
 
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {

@@ -4,7 +4,7 @@ use std::os::unix::fs::chown;
 
 use rustix::process::geteuid;
 use serde_json::{Map, Value};
-use spec_tests::e2e::{Running, assert_has, assert_lacks};
+use spec_tests::e2e::{Running, assert_has, assert_lacks, wait_until};
 
 use crate::{
     NOTES_CONFIG, assert_runs, notes_manifest, run_notes, with_notes, with_profiles, write_plugin,
@@ -100,7 +100,7 @@ fn a_broken_record_is_reported_and_stops_no_other() {
     scratch.write("home/plugins/copy.yml", scratch.read(RECORD));
     let host = scratch.serve("");
     assert_runs(&scratch, &host, "a");
-    assert_has(&host.process.stderr(), "broken.yml");
+    wait_until("the warning", || host.process.stderr().contains("broken.yml"));
     for (id, cause) in [("broken", "line 2"), ("copy", r#"holds the record of "notes""#)] {
         let listed = scratch.listed(id);
         assert_eq!(listed["state"], "broken");

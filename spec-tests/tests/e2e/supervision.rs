@@ -21,7 +21,7 @@ fn r07_plugins_that_start_before_the_wiring_are_served_from_the_moment_of_ready(
     scratch.script("notes/notes", &format!("sleep 0.2; {}", run_notes()));
     scratch.run("plugin install notes").ok();
     let host = scratch.serve("");
-    assert_has(&host.process.stderr(), r#"started plugin="notes""#);
+    assert_eq!(scratch.listed("notes")["state"], "running");
     assert_runs(&scratch, &host, "a");
 }
 

@@ -1,5 +1,7 @@
 //! The conversation with an agent, and the end of its process.
 
+use std::os::unix::process::ExitStatusExt;
+
 use serde_json::{Value, json};
 use spec_tests::e2e::{
     Gate, Running, Scratch, ShellAgent, Signal, assert_has, assert_lacks, is_alive, wait_until,
@@ -238,13 +240,14 @@ fn ac_07_a_deadline_ends_the_whole_process_group() {
 }
 
 #[test]
-fn ac_07_an_interrupt_ends_the_whole_process_group() {
+fn ac_07_a_signal_ends_the_whole_process_group() {
     let scratch = scratch();
     let gate = Gate::new(&scratch);
     let call = call_with_a_stubborn_child(&scratch, "");
     let _held = gate.arrival();
     assert!(is_alive(scratch.read("child").trim().parse().unwrap()));
-    assert!(!call.stop(Signal::INT).status.success());
+    // A shell has its background jobs ignore SIGINT, and these tests may be one.
+    assert_eq!(call.stop(Signal::TERM).status.signal(), Some(Signal::TERM.as_raw()));
     wait_until("the folder to go", || scratch.temporary_files().is_empty());
     scratch.assert_nothing_left();
 }
