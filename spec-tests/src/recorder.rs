@@ -56,12 +56,12 @@ impl Recorder {
     /// Ports in the state that `situation` describes.
     pub fn new(situation: &Situation) -> Self {
         let recorder = Self::default();
-        recorder.stage(situation);
+        recorder.set_situation(situation);
         recorder
     }
 
     /// Takes the default, the profiles and the fault from `situation`.
-    pub fn stage(&self, situation: &Situation) {
+    pub fn set_situation(&self, situation: &Situation) {
         let mut state = self.state();
         state.default = situation.default.clone();
         state.profiles = situation.profiles.clone();

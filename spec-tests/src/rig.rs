@@ -64,7 +64,7 @@ impl Rig {
 
     /// Stages `situation`, makes its call, and compares all that happened with the model.
     pub async fn conforms(&self, situation: &Situation) -> TestCaseResult {
-        self.ports.stage(situation);
+        self.ports.set_situation(situation);
         let reply = self.call(situation).await;
         judge(&situation.expected(), &reply, &self.ports.take())
     }

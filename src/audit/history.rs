@@ -1,6 +1,7 @@
 //! All that was seen of one host, from its start to its end. It holds no verdict.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -196,6 +197,8 @@ pub struct Trace {
 pub enum Found {
     /// Part of a prompt: that of the call with this index, if the line shows which.
     Prompt(Option<usize>),
+    /// What an agent quoted of its prompt on its standard error.
+    Echo,
     /// The value of the canary with this index, from a saved configuration.
     Canary(usize),
 }
@@ -216,6 +219,11 @@ impl History {
             log_bytes,
             traces,
         }
+    }
+
+    /// The operations of these steps.
+    pub fn operations(&self, steps: RangeInclusive<usize>) -> Vec<Operation> {
+        self.steps[steps].iter().map(|step| step.operation).collect()
     }
 
     /// The index of the step that was being played at `time`.

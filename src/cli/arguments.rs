@@ -77,10 +77,11 @@ enum Command {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     // An audit starts thousands of agents, and building the parser would be a third of each start.
-    if let [_, command, socket] = &std::env::args_os().collect::<Vec<_>>()[..]
+    if let [_, command, launcher, ..] = &std::env::args_os().collect::<Vec<_>>()[..]
         && command == audited_agent::COMMAND
     {
-        let served = audited_agent::run(socket.as_ref()).inspect_err(|error| eprintln!("{error}"));
+        let served =
+            audited_agent::run(launcher.as_ref()).inspect_err(|error| eprintln!("{error}"));
         return served.map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     let outcome = match run_under_init() {

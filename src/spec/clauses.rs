@@ -53,6 +53,17 @@ pub const fn criterion(number: u8) -> Criterion {
     CRITERIA[number as usize - 1]
 }
 
+macro_rules! name_criteria {
+    ($($name:ident = $number:literal),*) => {
+        $(#[doc = concat!("Criterion .", $number, ".")] pub const $name: Criterion = criterion($number);)*
+    };
+}
+
+name_criteria! {
+    AC_1 = 1, AC_2 = 2, AC_3 = 3, AC_4 = 4, AC_5 = 5, AC_6 = 6,
+    AC_7 = 7, AC_8 = 8, AC_9 = 9, AC_10 = 10, AC_11 = 11, AC_12 = 12
+}
+
 /// The rule with this number.
 ///
 /// # Panics

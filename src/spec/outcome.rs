@@ -1,6 +1,6 @@
 //! What a call must do, and how much of that the contract leaves open.
 
-use super::{Criterion, Failure};
+use super::{Criterion, Failure, Port};
 
 /// The model's verdict on a [`Situation`](super::Situation).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,6 +23,20 @@ impl Expected {
             ) => Some(profile),
             _ => None,
         }
+    }
+
+    /// The same if the call's deadline passes while it waits for `port`, should it get that far.
+    pub fn expiring_at(mut self, port: Option<Port>) -> Self {
+        let port_of = |call: &PortCall| match call {
+            PortCall::ReadDefault => Port::Default,
+            PortCall::LookUp(_) => Port::Profiles,
+            PortCall::Run { .. } => Port::Runner,
+        };
+        if let Some(last) = self.calls.iter().position(|call| Some(port_of(call)) == port) {
+            self.calls.truncate(last + 1);
+            self.outcome = Outcome::Failure(Cause::Operational(Failure::Deadline));
+        }
+        self
     }
 }
 

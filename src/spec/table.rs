@@ -2,7 +2,8 @@
 //! the first row that fits decides. The compiler checks that some row does.
 
 use super::{
-    Cause, Expected, Fault, Outcome, Port, PortCall, ProfileState, Situation, Transport, criterion,
+    AC_1, AC_2, AC_4, AC_5, AC_6, AC_7, AC_10, AC_11, AC_12, Cause, Expected, Fault, Outcome, Port,
+    PortCall, ProfileState, Situation, Transport,
 };
 
 /// What the call asks for.
@@ -54,19 +55,19 @@ impl Situation {
             (_,                  true,  Override, true,  _,       None,    f) => (f,                    vec![look, run]),
         };
 
-        let number = match (&failure, asks) {
-            (None, Default) if self.transport == PromptOnly => 11,
-            (None, Default) => 1,
-            (None | Some(TooManyOptions), _) => 2,
-            (Some(NoDefault | Missing(_) | Deleted(_) | Ineligible(_)), Default) => 5,
-            (Some(NoDefault | Missing(_) | Deleted(_) | Ineligible(_)), _) => 4,
-            (Some(NoPermission), _) => 6,
-            (Some(NotWired | Operational(_)), _) => 7,
-            (Some(OldHost), _) => 10,
-            (Some(EmptyPrompt), _) => 12,
+        let criterion = match (&failure, asks) {
+            (None, Default) if self.transport == PromptOnly => AC_11,
+            (None, Default) => AC_1,
+            (None | Some(TooManyOptions), _) => AC_2,
+            (Some(NoDefault | Missing(_) | Deleted(_) | Ineligible(_)), Default) => AC_5,
+            (Some(NoDefault | Missing(_) | Deleted(_) | Ineligible(_)), _) => AC_4,
+            (Some(NoPermission), _) => AC_6,
+            (Some(NotWired | Operational(_)), _) => AC_7,
+            (Some(OldHost), _) => AC_10,
+            (Some(EmptyPrompt), _) => AC_12,
         };
         let outcome = failure.map_or(Outcome::Answer { profile: id }, Outcome::Failure);
-        Expected { outcome, calls, criterion: criterion(number) }
+        Expected { outcome, calls, criterion }
     }
 
     fn failure(&self, port: Port) -> Option<Cause> {

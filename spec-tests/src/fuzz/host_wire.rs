@@ -14,9 +14,7 @@ use prost::bytes::Bytes;
 use tonic::Status;
 use tower::{Service, ServiceExt};
 use utility_host::protocol::go_plugin::GrpcService;
-use utility_host::spec::{
-    Cause, Expected, Failure, Fault, Outcome, Port, PortCall, ProfileState, Situation, wire,
-};
+use utility_host::spec::{Failure, Fault, Port, ProfileState, Situation, wire};
 
 use super::{Input, block_on, body, generate, protobuf};
 use crate::gallery::{Completion, PREFERENCE, Subject};
@@ -64,7 +62,7 @@ impl HostWire {
     pub fn check(&mut self, input: &[u8]) -> TestCaseResult {
         let input = &mut Input::new(input);
         let rpc = input.pick(&[wire::Rpc::New, wire::Rpc::Old]);
-        self.stage(input);
+        self.change_situation(input);
         let timeout = timeout_header(input).map(|it| ("grpc-timeout".into(), it.as_bytes().into()));
         let mut request = wire::Request { rpc, headers: Vec::from_iter(timeout), body: Vec::new() };
         let nanos = request.read(|_| None).timeout_nanos.filter(|nanos| *nanos > 0);
@@ -83,7 +81,8 @@ impl HostWire {
             return Ok(());
         }
         prop_assert!(reading.apply_to(&mut self.situation));
-        judge(&cut_short(self.situation.expected(), stall), &reply, &record)
+        let late_port = stall.filter(|stall| stall.misses_the_deadline).map(|stall| stall.port);
+        judge(&self.situation.expected().expiring_at(late_port), &reply, &record)
     }
 
     /// Sends `request` to a wired host with these profiles, and gives what its ports saw too.
@@ -98,11 +97,11 @@ impl HostWire {
             Situation { permitted, default: Some(default.into()), ..Situation::new("") };
         self.situation.profiles =
             eligible.iter().map(|id| (id.to_string(), ProfileState::Eligible)).collect();
-        self.ports.stage(&self.situation);
+        self.ports.set_situation(&self.situation);
         (block_on(self.send(request, &[], None)).unwrap(), self.ports.take())
     }
 
-    fn stage(&mut self, input: &mut Input<'_>) {
+    fn change_situation(&mut self, input: &mut Input<'_>) {
         let situation = &mut self.situation;
         situation.permitted = !input.one_in(8);
         situation.wired = !input.one_in(16);
@@ -176,19 +175,4 @@ fn stall(input: &mut Input<'_>, timeout: Option<Duration>) -> Option<Stall> {
         None => (LONGEST_STALL - MARGIN, false),
     };
     Some(Stall { port, duration, misses_the_deadline })
-}
-
-/// Ends the call at the port that misses the deadline, if the call gets that far.
-fn cut_short(mut expected: Expected, stall: Option<Stall>) -> Expected {
-    let late = stall.filter(|stall| stall.misses_the_deadline).map(|stall| stall.port);
-    let port_of = |call: &PortCall| match call {
-        PortCall::ReadDefault => Port::Default,
-        PortCall::LookUp(_) => Port::Profiles,
-        PortCall::Run { .. } => Port::Runner,
-    };
-    if let Some(last) = expected.calls.iter().position(|call| Some(port_of(call)) == late) {
-        expected.calls.truncate(last + 1);
-        expected.outcome = Outcome::Failure(Cause::Operational(Failure::Deadline));
-    }
-    expected
 }

@@ -22,7 +22,7 @@ macro_rules! faults {
         pub(super) static FAULTS: &[super::PlantedFault] = &[$(super::PlantedFault {
             name: stringify!($name),
             what: $what,
-            criterion: $criterion,
+            criterion: utility_host::spec::criterion($criterion),
             rules: &[$($rule)?],
             subject: super::Subject::$part(|part, call| Box::pin($name(part, call))),
         },)*];
@@ -49,8 +49,8 @@ pub struct PlantedFault {
     pub name: &'static str,
     /// What it does wrong.
     pub what: &'static str,
-    /// The number of the criterion whose checks must catch it.
-    pub criterion: u8,
+    /// The criterion whose checks must catch it.
+    pub criterion: utility_host::spec::Criterion,
     /// The numbers of the rules whose checks must catch it too.
     pub rules: &'static [u8],
     /// The faulty part.

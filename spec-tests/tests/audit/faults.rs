@@ -91,6 +91,7 @@ const FAULTS: &str = "
     logs_the_prompt                     log-holds-no-prompt
     logs_the_configuration              log-holds-no-config
     stores_the_prompt                   files-hold-no-prompt
+    copies_an_agents_output             agent-output
     runs_an_ended_call_again            no-late-run
 ";
 

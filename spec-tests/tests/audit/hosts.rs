@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use spec_tests::e2e::assert_has;
 use utility_host::audit::listing;
+use utility_host::spec::{AC_1, AC_12};
 
 use crate::{Audited, broken, scratch};
 
@@ -91,7 +92,7 @@ fn a_failing_sequence_is_shrunk_and_its_command_replays_it() {
 fn a_replay_fails_under_the_criterion_that_is_broken_and_prints_itself() {
     let line = "--replay default-a,call-b,call";
     let audited = Audited::host(&scratch(), "remembers_an_override", line).exits(1);
-    assert_eq!(audited.of(1, "fail"), ["random-sequences"]);
+    assert_eq!(audited.of(AC_1, "fail"), ["random-sequences"]);
     assert!(audited.checks()[0]["replay"].as_str().unwrap().ends_with(line));
 }
 
@@ -99,7 +100,7 @@ fn a_replay_fails_under_the_criterion_that_is_broken_and_prints_itself() {
 #[ignore = "waits for what a host does after its last call"]
 fn a_leak_by_the_call_that_finds_out_the_contract_does_not_break_a_replay() {
     let audited = Audited::host(&scratch(), "logs_the_prompt", "--replay call").exits(1);
-    assert_eq!(audited.of(12, "fail"), ["random-sequences"]);
+    assert_eq!(audited.of(AC_12, "fail"), ["random-sequences"]);
 }
 
 #[test]

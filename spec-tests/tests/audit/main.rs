@@ -16,6 +16,7 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 use spec_tests::e2e::{Finished, Running, Scratch, repository};
+use utility_host::spec::Criterion;
 
 const SUBJECT: &str = env!("CARGO_BIN_EXE_audit-subject");
 
@@ -78,9 +79,10 @@ impl Audited {
     }
 
     /// The same among those that count against this criterion.
-    fn of(&self, criterion: u8, status: &str) -> Vec<&str> {
+    fn of(&self, criterion: Criterion, status: &str) -> Vec<&str> {
         let checks = self.checks().iter();
-        let checks = checks.filter(|it| it["criterion"] == criterion && it["status"] == status);
+        let checks =
+            checks.filter(|it| it["criterion"] == criterion.number && it["status"] == status);
         checks.map(|check| check["id"].as_str().unwrap()).collect()
     }
 

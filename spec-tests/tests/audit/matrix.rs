@@ -48,7 +48,7 @@ fn every_host_check_is_listed_with_a_fault_and_every_faulty_host_with_a_check() 
     assert_eq!(with_a_fault, host_checks().map(|check| check.id).collect());
     for fault in gallery::faults().filter(|fault| is_host(fault)) {
         let checks = listed(fault);
-        assert!(checks.iter().all(|it| it.criterion.number == fault.criterion), "{}", fault.name);
+        assert!(checks.iter().all(|it| it.criterion == fault.criterion), "{}", fault.name);
         let can_fail = checks.iter().any(|check| !check.advisory);
         assert_eq!(can_fail, why_unseen(fault).is_none(), "{}", fault.name);
     }
@@ -62,7 +62,7 @@ fn each_check_fails_on_its_faults(criteria: &[u8]) {
         let scratch = scratch();
         let audited = Audited::host(&scratch, fault, &format!("--only {id} --seed 1 --calls 10"));
         let (status, code) = if advisory { ("advisory", 0) } else { ("fail", 1) };
-        let is_caught = audited.code == code && audited.of(criterion.number, status).contains(&id);
+        let is_caught = audited.code == code && audited.of(criterion, status).contains(&id);
         audited.assert_replays_fail_again(&scratch);
         (!is_caught).then(|| format!("{fault} escapes {id}:\n{}", audited.stdout))
     });
@@ -100,7 +100,7 @@ fn caught_by(fault: &PlantedFault) -> [String; 2] {
     let audited = if !is_host(fault) {
         Audited::notes(&with_plugin(fault.name, &notes_manifest()), "--webhook summarize --quick")
     } else if listed(fault).is_empty() {
-        let own = host_checks().filter(|check| check.criterion.number == fault.criterion);
+        let own = host_checks().filter(|check| check.criterion == fault.criterion);
         let own: Vec<_> = own.map(|check| check.id).collect();
         Audited::host(&scratch(), fault.name, &format!("--only {}", own.join(",")))
     } else {
@@ -122,7 +122,7 @@ fn row(fault: &PlantedFault) -> String {
         Some(why) if advisory.is_empty() => format!("CANNOT BE SEEN: {why}"),
         Some(why) => format!("ADVISORY ONLY, {advisory}: {why}"),
     };
-    format!(".{:<3}{:<8}{:<35}{result}\n", fault.criterion, fault.subject.part(), fault.name)
+    format!("{:<4}{:<8}{:<35}{result}\n", fault.criterion.id(), fault.subject.part(), fault.name)
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn the_example_passes_as_a_package() {
     let line = "plugin notes-0.1.0.tar.gz --webhook summarize --settle 100ms --quick";
     let audited = Audited::run(&scratch, line, &[]).exits(0);
     assert_eq!(audited.verdicts(), ["pass"; 3]);
-    assert_eq!(audited.with("pass").len(), 19);
+    assert_eq!(audited.with("pass").len(), 21);
     assert_eq!(audited.report["subject"]["name"], "notes");
     scratch.assert_nothing_left();
     assert!(!scratch.path("home").exists());

@@ -34,7 +34,7 @@ fn ac_08_a_new_default_leaves_a_call_in_flight_alone(trial: &Trial) -> Verdict {
         let ended = settle(&mut flight).await;
         prop_assert!(ended.is_none(), "the call ended without waiting: {ended:?}");
 
-        rig.ports.stage(&with_default(call.clone(), new_default));
+        rig.ports.set_situation(&with_default(call.clone(), new_default));
         drop(hold);
         judge(&call.expected(), &flight.await, &rig.ports.take())
     })

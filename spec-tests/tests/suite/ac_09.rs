@@ -37,7 +37,7 @@ async fn passes(
 ) -> TestCaseResult {
     let options = preference.iter().filter_map(Value::as_str).map(String::from).collect();
     let call = Situation { transport: Transport::Sdk, options, ..call.clone() };
-    rig.ports.stage(&call);
+    rig.ports.set_situation(&call);
     let reply = request(trial, rig, preference, &call.prompt).await;
     judge(&call.expected(), &reply, &rig.ports.take())
 }

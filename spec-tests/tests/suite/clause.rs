@@ -3,17 +3,17 @@
 use std::fmt;
 
 use spec_tests::gallery::PlantedFault;
-use utility_host::spec::{self, CRITERIA, RULES};
+use utility_host::spec::{self, CRITERIA, Criterion, RULES};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Clause {
-    Criterion(u8),
+    Criterion(Criterion),
     Rule(u8),
 }
 
 impl Clause {
     pub fn criteria() -> impl Iterator<Item = Self> {
-        CRITERIA.iter().map(|criterion| Self::Criterion(criterion.number))
+        CRITERIA.into_iter().map(Self::Criterion)
     }
 
     pub fn rules() -> impl Iterator<Item = Self> {
@@ -40,14 +40,14 @@ impl Clause {
 
     pub fn text(self) -> &'static str {
         match self {
-            Self::Criterion(number) => spec::criterion(number).text,
+            Self::Criterion(criterion) => criterion.text,
             Self::Rule(number) => spec::rule(number).text,
         }
     }
 
     fn tag(self) -> String {
         match self {
-            Self::Criterion(number) => format!("ac_{number:02}_"),
+            Self::Criterion(Criterion { number, .. }) => format!("ac_{number:02}_"),
             Self::Rule(number) => format!("r{number:02}_"),
         }
     }
@@ -56,7 +56,7 @@ impl Clause {
 impl fmt::Display for Clause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match *self {
-            Self::Criterion(number) => spec::criterion(number).id(),
+            Self::Criterion(criterion) => criterion.id(),
             Self::Rule(number) => spec::rule(number).id(),
         })
     }

@@ -159,9 +159,10 @@ async fn ac_03_ac_10_ac_11_r03_old_and_new_clients_on_old_and_new_hosts() {
             rows.push(vec![host.into(), client.into(), reply, ran.collect()]);
         }
     }
-    let scene = "The default is `operator`, the plugin saved `saved`, and an override is `asked`.";
+    let setting =
+        "The default is `operator`, the plugin saved `saved`, and an override is `asked`.";
     let outcomes = table(&["Host", "Client", "Reply", "Profile that ran"], rows);
-    snapshot("compatibility", &format!("{scene}\n\n{outcomes}"));
+    snapshot("compatibility", &format!("{setting}\n\n{outcomes}"));
 }
 
 #[test]

@@ -95,20 +95,19 @@ fn evidence(clause: Clause, tests: &[Test]) -> [(&'static str, Vec<String>); 5] 
 }
 
 /// Why no model check holds a criterion.
-fn without_model(criterion: u8) -> &'static str {
-    match criterion {
+fn without_model(criterion: spec::Criterion) -> &'static str {
+    match criterion.number {
         3 => "the resolver has no access to configuration, so there is no shared state to race",
         6 => "permission is fixed when the plugin starts, and is checked before any shared state",
         9 => "the preference lives in a file and another process, which no model schedules",
         10 | 11 => "which RPC is sent and served does not depend on the order of threads",
-        _ => panic!(".{criterion} has neither a model check nor a reason to lack one"),
+        _ => panic!("{} has neither a model check nor a reason to lack one", criterion.id()),
     }
 }
 
 fn section(clause: Clause, tests: &[Test]) -> String {
     let (heading, detail) = match clause {
-        Clause::Criterion(number) => {
-            let criterion = spec::criterion(number);
+        Clause::Criterion(criterion) => {
             (format!("{clause} {}", criterion.title), format!("`{}`", criterion.identifier()))
         }
         Clause::Rule(number) => {
@@ -120,8 +119,8 @@ fn section(clause: Clause, tests: &[Test]) -> String {
     for (title, items) in evidence(clause, tests) {
         if !items.is_empty() {
             text += &format!("- {title}\n  - {}\n", items.join("\n  - "));
-        } else if let (Clause::Criterion(number), "Model checks") = (clause, title) {
-            text += &format!("- There is no race to check: {}.\n", without_model(number));
+        } else if let (Clause::Criterion(criterion), "Model checks") = (clause, title) {
+            text += &format!("- There is no race to check: {}.\n", without_model(criterion));
         }
     }
     text

@@ -3,8 +3,9 @@
 use super::input::Case;
 use super::judge::Symptom::{self, *};
 use crate::audit::check::{Check, Listed};
-use crate::spec::criterion;
+use crate::spec::Criterion;
 use crate::spec::wire::{Duty, Refusal, Rpc};
+use crate::spec::{AC_2, AC_4, AC_6, AC_7, AC_11, AC_12};
 
 /// A check, and the inputs that bear on it.
 pub(super) struct WireCheck {
@@ -14,27 +15,45 @@ pub(super) struct WireCheck {
     pub(super) applies: fn(&Case) -> bool,
 }
 
-const fn check(id: &'static str, number: u8, rules: &'static [u8], title: &'static str) -> Check {
-    Check { id, criterion: criterion(number), rules, advisory: false, reported: false, title }
+const fn check(
+    id: &'static str,
+    criterion: Criterion,
+    rules: &'static [u8],
+    title: &'static str,
+) -> Check {
+    Check { id, criterion, rules, advisory: false, reported: false, title }
 }
 
-const DECODING: Check =
-    check("wire-decoding", 2, &[2, 16], "Every valid encoding selects the profile that it names");
-const MALFORMED: Check = check("wire-malformed", 4, &[], "A malformed request runs nothing");
+const DECODING: Check = check(
+    "wire-decoding",
+    AC_2,
+    &[2, 16],
+    "Every valid encoding selects the profile that it names",
+);
+const MALFORMED: Check = check("wire-malformed", AC_4, &[], "A malformed request runs nothing");
 const STRICT: Check = Check {
     advisory: true,
-    ..check("wire-strict", 4, &[], "A damaged request that Go's libraries let through is refused")
+    ..check(
+        "wire-strict",
+        AC_4,
+        &[],
+        "A damaged request that Go's libraries let through is refused",
+    )
 };
 const PERMISSION: Check =
-    check("wire-permission", 6, &[4], "No request runs for a plugin without permission");
+    check("wire-permission", AC_6, &[4], "No request runs for a plugin without permission");
 const ERRORS: Check =
-    check("wire-errors", 7, &[10], "Refusals and deadlines keep their codes, however encoded");
+    check("wire-errors", AC_7, &[10], "Refusals and deadlines keep their codes, however encoded");
 const SURVIVAL: Check =
-    check("wire-survival", 7, &[], "No request makes the host crash, hang or stop serving");
+    check("wire-survival", AC_7, &[], "No request makes the host crash, hang or stop serving");
 const OLD_RPC: Check =
-    check("wire-old-rpc", 11, &[], "Every valid encoding of the old request runs the default");
-const COMPLETION: Check =
-    check("wire-completion", 12, &[6, 16], "An agent gets the decoded prompt, once, and no more");
+    check("wire-old-rpc", AC_11, &[], "Every valid encoding of the old request runs the default");
+const COMPLETION: Check = check(
+    "wire-completion",
+    AC_12,
+    &[6, 16],
+    "An agent gets the decoded prompt, once, and no more",
+);
 
 pub(super) const CHECKS: [WireCheck; 8] = [
     WireCheck {

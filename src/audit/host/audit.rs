@@ -95,7 +95,7 @@ impl Audit {
         }
 
         let hosts = if parallel { PARALLEL_HOSTS } else { 1 };
-        let (checked, batch) = match parallel && !runner.has_halted() {
+        let (checked, batch) = match parallel && !runner.has_ended_early() {
             true => {
                 tokio::try_join!(player.check(runner, named, &mut entries), player.explore(hosts))?
             }
@@ -178,10 +178,9 @@ async fn add(
     match played.broken {
         Some(error) if has_failed => notes.push(format!("After a failure, {error}")),
         Some(error) => return Err(error),
-        None if played.has_hung && !has_failed => {
-            notes.push(
-                "A host was too slow to finish its scenario, but was not found to hang.".into(),
-            );
+        // The player has left a gap in a named check that hung.
+        None if played.has_hung && !has_failed && segments.is_empty() => {
+            entries.leave_gap(GENERATED, "a host hung in one scenario, and did not in its replay");
         }
         None => {}
     }

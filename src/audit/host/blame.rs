@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use crate::audit::history::History;
 use crate::audit::judge::{Flaw, Violation};
 use crate::audit::scenario::Scenario;
+use crate::spec::Criterion;
 use crate::spec::model::{Call, Change, Declarations, Id, Operation, Outage, Plugin, Profile, Rpc};
-use crate::spec::{Criterion, criterion};
+use crate::spec::{AC_1, AC_2, AC_3, AC_4, AC_5, AC_7, AC_8, AC_9, AC_10, AC_11};
 
 /// The criteria that say which profile runs, if any.
-const OF_SELECTION: [u8; 5] = [1, 2, 4, 5, 11];
+const OF_SELECTION: [Criterion; 5] = [AC_1, AC_2, AC_4, AC_5, AC_11];
 
 /// What sets one failure apart from others: its flaw, and all that is unusual about its scenario.
 #[derive(Clone, Debug, PartialEq)]
@@ -87,7 +88,7 @@ impl Signature {
     /// wrong run, a wrong refusal or a wrong code, by what that profile happens to be.
     fn is_misrouting(&self) -> bool {
         matches!(self.flaw, Flaw::WrongProfile | Flaw::Refused | Flaw::WrongCode)
-            && self.criterion.is_some_and(|it| OF_SELECTION.contains(&it.number))
+            && self.criterion.is_some_and(|it| OF_SELECTION.contains(&it))
             && !(self.call.is_empty() && self.context.is_empty())
     }
 
@@ -112,7 +113,7 @@ impl Signature {
 /// The criteria that `violation` breaks, the nearest first. Its `history` must be a smallest one:
 /// each step in that is there because the failure needs it.
 pub(super) fn criteria(history: &History, violation: &Violation) -> Vec<Criterion> {
-    let own = violation.criterion.number;
+    let own = violation.criterion;
     let Some(call) = violation.call.map(|call| history.calls[call].call) else {
         return vec![violation.criterion];
     };
@@ -134,7 +135,7 @@ pub(super) fn criteria(history: &History, violation: &Violation) -> Vec<Criterio
     let is_saved = matches!(call.id, Id::Saved(_));
     let is_old = call.rpc == Rpc::Old;
     let ignores_overrides = violation.flaw == Flaw::WrongProfile
-        && matches!(own, 2 | 4)
+        && matches!(own, AC_2 | AC_4)
         && call == Call::PLAIN.naming(call.id);
     let is_unusable =
         |id: Id| matches!(id.profile(), Some(Profile::UnknownModel | Profile::Unstartable));
@@ -143,19 +144,18 @@ pub(super) fn criteria(history: &History, violation: &Violation) -> Vec<Criterio
         || operations()
             .any(|it| matches!(it, Operation::Change(Change::SetDefault(id)) if is_unusable(id)));
     let candidates = [
-        (7, violation.flaw == Flaw::WrongProfile && needs_a_failure && !matches!(own, 4 | 5)),
-        (11, is_old && own == 11),
-        (9, is_saved),
-        (3, (stores_a_profile || call.outage == Outage::ConfigUnreadable) && !is_saved),
-        (8, changes_default && own != 5),
+        (
+            AC_7,
+            violation.flaw == Flaw::WrongProfile && needs_a_failure && !matches!(own, AC_4 | AC_5),
+        ),
+        (AC_11, is_old && own == AC_11),
+        (AC_9, is_saved),
+        (AC_3, (stores_a_profile || call.outage == Outage::ConfigUnreadable) && !is_saved),
+        (AC_8, changes_default && own != AC_5),
         (own, true),
-        (8, changes_default),
-        (11, is_old),
-        (10, ignores_overrides),
+        (AC_8, changes_default),
+        (AC_11, is_old),
+        (AC_10, ignores_overrides),
     ];
-    candidates
-        .into_iter()
-        .filter(|(_, applies)| *applies)
-        .map(|(number, _)| criterion(number))
-        .collect()
+    candidates.into_iter().filter(|(_, applies)| *applies).map(|(criterion, _)| criterion).collect()
 }

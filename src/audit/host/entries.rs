@@ -18,8 +18,8 @@ use crate::audit::scenario::checks::{self, GENERATED, NamedCheck};
 pub(super) const PREDATES: &str = "the host predates the contract";
 /// More failures than this are not looked into.
 pub(super) const MAX_CAUSES: usize = 12;
-/// After this many suspicions of one flaw that came to nothing, the machine is too busy to tell.
-const MAX_DISMISSED: usize = 3;
+/// After this many suspicions that came to nothing, further ones leave their checks untested.
+const MAX_DISMISSED: usize = 20;
 
 /// The part of a history in which one named check was played.
 pub(super) struct Segment {
@@ -42,13 +42,26 @@ pub(super) struct Entries<'a> {
     /// Of the checks that were run, as they stand if nothing is found.
     played: Vec<CheckResult>,
     failures: Vec<(CheckResult, usize)>,
+    /// Why each of these checks does not pass even if nothing is found.
+    gaps: BTreeMap<&'static str, &'static str>,
     pub calls: usize,
 }
 
 impl<'a> Entries<'a> {
     pub fn new(trials: Trials<'a>, selection: &'a Selection, command: &'a str) -> Self {
-        let (causes, explained, dismissed, played, failures, calls) = Default::default();
-        Self { trials, selection, command, causes, explained, dismissed, played, failures, calls }
+        let (causes, explained, dismissed, played, failures, gaps, calls) = Default::default();
+        Self {
+            trials,
+            selection,
+            command,
+            causes,
+            explained,
+            dismissed,
+            played,
+            failures,
+            gaps,
+            calls,
+        }
     }
 
     pub fn is_full(&self) -> bool {
@@ -58,6 +71,11 @@ impl<'a> Entries<'a> {
     /// The entry of a check that was run, or could not be.
     pub fn add_played(&mut self, entry: CheckResult) {
         self.played.push(entry);
+    }
+
+    /// Keeps `check` from passing, since something in it could not be judged.
+    pub fn leave_gap(&mut self, check: Check, why: &'static str) {
+        self.gaps.insert(check.id, why);
     }
 
     /// Judges the history of a host on which the named checks of `segments` were played, or with
@@ -87,7 +105,7 @@ impl<'a> Entries<'a> {
             let is_own = segment.is_some_and(|it| it.named.check == check);
             let cause = match violation.flaw.is_advisory() && is_own {
                 true => Some(self.advisory((history, &judgement), first_step, violation, check)),
-                false => self.cause((history, &judgement), first_step, violation).await,
+                false => self.cause((history, &judgement), first_step, violation, check).await,
             };
             if let Some(cause) = cause {
                 has_failed |= !violation.flaw.is_advisory();
@@ -149,12 +167,12 @@ impl<'a> Entries<'a> {
         if let Some((_, known)) = self.failures.iter().find(is_same) {
             return *known;
         }
-        let steps = &seen.0.steps[first_step..=violation.last_step];
+        let scenario = Scenario(seen.0.operations(first_step..=violation.last_step));
         self.causes.push(Cause {
             signature: Signature::new(seen.0, first_step, violation),
             criteria: vec![check.criterion],
             steps: evidence(seen, first_step..violation.last_step + 1, Some(violation)),
-            replay: format!("--replay {}", Scenario(steps.iter().map(|it| it.operation).collect())),
+            replay: format!("--replay {scenario}"),
             reproduced: None,
         });
         self.causes.len() - 1
@@ -166,19 +184,15 @@ impl<'a> Entries<'a> {
         (history, judgement): (&History, &Judgement),
         first_step: usize,
         violation: &Violation,
+        check: Check,
     ) -> Option<usize> {
-        let scenario = |from: usize| {
-            Scenario(
-                history.steps[from..=violation.last_step].iter().map(|it| it.operation).collect(),
-            )
-        };
+        let scenario = |from| Scenario(history.operations(from..=violation.last_step));
         let mut signature = Signature::new(history, first_step, violation);
         if let known @ Some(_) = self.known(&signature) {
             return known;
         }
-        let dismissed = self.dismissed.get(&violation.flaw).copied().unwrap_or_default();
-        if violation.is_inferred && dismissed >= MAX_DISMISSED {
-            *self.dismissed.entry(violation.flaw).or_default() += 1;
+        if violation.is_inferred && self.dismissed.values().sum::<usize>() >= MAX_DISMISSED {
+            self.leave_gap(check, "the machine is too busy to judge what rests on timing");
             return None;
         }
         let stands_alone = first_step > 0
@@ -199,6 +213,10 @@ impl<'a> Entries<'a> {
         };
         let cause = match examined {
             Some(cause) => cause,
+            None if self.is_full() && violation.is_inferred => {
+                self.leave_gap(check, "there were too many failures to look into this one");
+                return None;
+            }
             None if violation.is_inferred || violation.flaw.is_advisory() => {
                 *self.dismissed.entry(violation.flaw).or_default() += 1;
                 return None;
@@ -249,7 +267,7 @@ impl<'a> Entries<'a> {
             check
         });
         entry.miss();
-        entry.criterion = criterion.number;
+        entry.criterion = criterion;
         entry.finding = Some(cause.signature.name());
         entry.replay = Some(format!("{} {}", self.command, cause.replay));
         (entry.steps, entry.reproduced) = (cause.steps.clone(), cause.reproduced);
@@ -260,14 +278,17 @@ impl<'a> Entries<'a> {
     /// Each check's failures, or else its one entry.
     pub fn finish(self) -> Vec<CheckResult> {
         let is_nearest = |(entry, cause): &(CheckResult, usize)| {
-            entry.criterion == self.causes[*cause].criteria[0].number
+            entry.criterion == self.causes[*cause].criteria[0]
         };
         // Of the checks that one cause fails, a report shows the first in full.
         let (mut failures, others): (Vec<_>, Vec<_>) =
             self.failures.into_iter().partition(is_nearest);
         failures.extend(others);
         let mut entries: Vec<_> = failures.into_iter().map(|(entry, _)| entry).collect();
-        for played in self.played {
+        for mut played in self.played {
+            if let Some(why) = self.gaps.get(played.id) {
+                leave_out(&mut played, &Gap::Untested((*why).into()));
+            }
             match entries.iter_mut().find(|entry| entry.id == played.id) {
                 Some(failure) => failure.seconds = played.seconds,
                 None => entries.push(played),

@@ -16,6 +16,7 @@ use crate::audit::run::{Patience, Played, Runner};
 use crate::audit::scenario::checks::NamedCheck;
 use crate::audit::scenario::{Generator, Scenario};
 use crate::audit::{Error, Progress};
+use crate::spec::AC_10;
 use crate::spec::model::Change::{Clear, Save, SetDefault};
 use crate::spec::model::{Generation, Operation};
 
@@ -24,7 +25,7 @@ const SCENARIO_CALLS: usize = 300;
 /// How many scenarios are played before their failures are looked into.
 const BATCH: usize = 12;
 /// After this many hosts that hung or broke, the other named checks would tell nothing new.
-const MAX_HALTS: usize = 3;
+const MAX_EARLY_ENDS: usize = 3;
 
 pub(super) struct Player<'a> {
     launch: &'a Launch,
@@ -72,7 +73,7 @@ impl<'a> Player<'a> {
         played
     }
 
-    /// Plays the named checks, all on one host unless that halts.
+    /// Plays the named checks, all on one host unless that hangs or breaks.
     pub async fn check(
         &self,
         first: Runner,
@@ -87,14 +88,14 @@ impl<'a> Player<'a> {
         if self.generation == Generation::Old {
             named
                 .iter()
-                .filter(|it| it.check.criterion.number != 10)
+                .filter(|it| it.check.criterion != AC_10)
                 .for_each(|it| skip(&it.check, PREDATES));
-            named.retain(|it| it.check.criterion.number == 10);
+            named.retain(|it| it.check.criterion == AC_10);
         }
         let (mut hosts, mut runner) = (Vec::new(), first);
         loop {
             let mut segments = Vec::new();
-            while let Some(check) = named.pop_front_if(|_| !runner.has_halted()) {
+            while let Some(check) = named.pop_front_if(|_| !runner.has_ended_early()) {
                 self.begin(check.check.id);
                 let mut segment = play_check(&mut runner, check, check.steps).await;
                 if segment.gap.is_some() && !check.fallback.is_empty() {
@@ -113,7 +114,7 @@ impl<'a> Player<'a> {
             {
                 last.gap = Some(Gap::Untested("the host did not get to the end of it".into()));
             }
-            let is_hopeless = segments.is_empty() || hosts.len() + 1 == MAX_HALTS;
+            let is_hopeless = segments.is_empty() || hosts.len() + 1 == MAX_EARLY_ENDS;
             hosts.push((played, segments));
             if named.is_empty() || is_hopeless {
                 named.iter().for_each(|it| skip(&it.check, "the host hung or broke too often"));

@@ -57,8 +57,7 @@ impl Sighting {
     pub fn into_cause(self, reproduced: Option<Reproduced>) -> Cause {
         let Self { history, judgement, violation } = &self;
         let steps = 0..violation.last_step + 1;
-        let scenario =
-            Scenario(history.steps[steps.clone()].iter().map(|it| it.operation).collect());
+        let scenario = Scenario(history.operations(0..=violation.last_step));
         let tries = reproduced.map_or(String::new(), |it| format!(" --tries {}", replay_tries(it)));
         Cause {
             signature: Signature::new(history, 0, violation),

@@ -7,7 +7,7 @@ use super::timeline::Timeline;
 use crate::audit::history::{CallOutcome, CallRecord, History, Run, RunOutcome, Status};
 use crate::audit::text::quote;
 use crate::spec::model::{Allowed, Dimension, Ending, ProfileRecord};
-use crate::spec::{Cause, Criterion, Failure, criterion};
+use crate::spec::{Cause, Criterion, Failure};
 
 /// One thing that is wrong with a call.
 pub(super) struct Mismatch {
@@ -19,8 +19,8 @@ pub(super) struct Mismatch {
 }
 
 impl Mismatch {
-    pub fn new(flaw: Flaw, number: u8) -> Self {
-        Self { flaw, criterion: criterion(number), is_inferred: flaw.is_hang(), detail: None }
+    pub fn new(flaw: Flaw, criterion: Criterion) -> Self {
+        Self { flaw, criterion, is_inferred: flaw.is_hang(), detail: None }
     }
 
     pub fn inferred(self) -> Self {
@@ -55,7 +55,7 @@ impl<'a> JudgedCall<'a> {
 
     /// A mismatch against the criterion that the model gives for this call.
     pub fn mismatch(&self, flaw: Flaw) -> Mismatch {
-        Mismatch::new(flaw, self.allowed.criterion().number)
+        Mismatch::new(flaw, self.allowed.criterion())
     }
 
     pub fn status(&self) -> Option<&'a Status> {

@@ -40,6 +40,7 @@ flaws! {
     ConfigLogged "a configuration was logged",
     PromptInError "an error quoted a prompt or a configuration",
     PromptStored "a prompt was stored",
+    AgentOutputKept "a prompt that an agent printed was passed on",
     SessionReused "an agent's session was used again",
     Wording "an error had other words than plugins match",
     PartialAnswer "an answer that was cut short was a success",

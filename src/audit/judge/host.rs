@@ -14,6 +14,7 @@ use crate::audit::history::{
 };
 use crate::audit::text::quote;
 use crate::spec::model::{Change, Operation, Outage, Plugin, Rpc};
+use crate::spec::{AC_1, AC_7, AC_9, AC_12};
 
 /// What the judge makes of a history.
 #[derive(Clone)]
@@ -185,7 +186,7 @@ fn between_calls(history: &History, timeline: &Timeline) -> Vec<Violation> {
             EventKind::Triggered(plugin, process) => {
                 census = None;
                 if processes.insert(*plugin, (*process, false)) == Some((*process, true)) {
-                    let mismatch = Mismatch::new(Flaw::NotRestarted, 9).inferred();
+                    let mismatch = Mismatch::new(Flaw::NotRestarted, AC_9).inferred();
                     found.push(violation(
                         mismatch.detail("a new process, since a Save (R13)", "the same process"),
                         step,
@@ -225,7 +226,8 @@ fn surplus_reads(history: &History) -> Option<Violation> {
                         format!("at most {allowance} reads of the default"),
                         format!("{made} reads"),
                     );
-                    let mismatch = Mismatch::new(Flaw::Reads, 1).inferred().detail(wanted, found);
+                    let mismatch =
+                        Mismatch::new(Flaw::Reads, AC_1).inferred().detail(wanted, found);
                     return Some(violation(mismatch, history.step_at(event.start)));
                 }
                 // The host may still be at work on a call that has just been cancelled or expired.
@@ -250,7 +252,7 @@ fn growth(
     let grown = after.iter().map(|(name, count)| (name, count - before.get(name).unwrap_or(&0)));
     let grown: Vec<_> =
         grown.filter(|(_, by)| *by > 0).map(|(name, by)| format!("{name} {by:+}")).collect();
-    let mismatch = Mismatch::new(Flaw::Created, 12)
+    let mismatch = Mismatch::new(Flaw::Created, AC_12)
         .detail("none of the driver's counts grows", grown.join(", "));
     // The later census may be taken as the next step begins, so the blame goes to the last call.
     let last_call = history.calls.iter().rfind(|call| call.start < later.start);
@@ -264,14 +266,14 @@ fn config(
     read: &Result<BTreeMap<String, String>, Status>,
     outage: Outage,
 ) -> Option<Mismatch> {
-    let wrong = Mismatch::new(Flaw::WrongConfig, 9);
+    let wrong = Mismatch::new(Flaw::WrongConfig, AC_9);
     let read = match read {
         Ok(read) => read,
         Err(Status { code, text }) => {
             let found = format!("{:?} {}", Code::from_i32(*code), quote(text));
             return match outage {
                 _ if quotes_config(text) => Some(
-                    Mismatch::new(Flaw::PromptInError, 7)
+                    Mismatch::new(Flaw::PromptInError, AC_7)
                         .detail("the message quotes no configuration", found),
                 ),
                 Outage::None => Some(wrong.detail("the plugin reads its configuration", found)),
@@ -308,7 +310,7 @@ fn leaks(history: &History) -> Vec<Violation> {
             Found::Prompt(call) => {
                 let flaw = if is_log { Flaw::PromptLogged } else { Flaw::PromptStored };
                 let mismatch =
-                    Mismatch::new(flaw, 12).detail("no prompt in the log or in a file", found);
+                    Mismatch::new(flaw, AC_12).detail("no prompt in the log or in a file", found);
                 let Some(record) = call.and_then(|call| history.calls.get(call)) else {
                     return Some(violation(mismatch, last_step));
                 };
@@ -318,6 +320,11 @@ fn leaks(history: &History) -> Vec<Violation> {
                     ..violation(mismatch, record.step)
                 })
             }
+            Found::Echo => {
+                let mismatch = Mismatch::new(Flaw::AgentOutputKept, AC_12);
+                let wanted = "no prompt in the log or in a file, even if an agent prints it";
+                Some(violation(mismatch.detail(wanted, found), last_step))
+            }
             Found::Canary(0) if is_log => {
                 let mut others = history.traces.iter();
                 others.find(|other| other.file == trace.file && other.found == Found::Canary(1))?;
@@ -325,7 +332,7 @@ fn leaks(history: &History) -> Vec<Violation> {
                     matches!(it.operation, Operation::Change(Change::Save(..)))
                 };
                 let step = history.steps.iter().rposition(is_save).unwrap_or(last_step);
-                let mismatch = Mismatch::new(Flaw::ConfigLogged, 12)
+                let mismatch = Mismatch::new(Flaw::ConfigLogged, AC_12)
                     .detail("no whole configuration in the log", found);
                 Some(Violation { last_step, ..violation(mismatch, step) })
             }

@@ -3,8 +3,10 @@
 use super::call::{JudgedCall, Mismatch};
 use super::flaw::Flaw;
 use super::runs::difference;
+use crate::audit::fixtures::audited_agent::ECHO;
 use crate::audit::history::{CallOutcome, RunOutcome, Status};
 use crate::spec::model::{Allowed, CANARIES, Dimension, Ending, Outage, Prompt, Rpc};
+use crate::spec::{AC_1, AC_2, AC_6, AC_7, AC_12};
 use crate::spec::{Cause, Code, Failure, ProfileState};
 
 impl JudgedCall<'_> {
@@ -18,7 +20,7 @@ impl JudgedCall<'_> {
                 self.failure(status, is_excused).filter(|_| !was_ended())
             }
             CallOutcome::PluginEnded => (!was_ended()).then(|| self.mismatch(Flaw::Refused)),
-            CallOutcome::Pending | CallOutcome::TooEarly => Some(Mismatch::new(Flaw::NoEnd, 7)),
+            CallOutcome::Pending | CallOutcome::TooEarly => Some(Mismatch::new(Flaw::NoEnd, AC_7)),
         }
     }
 
@@ -36,7 +38,7 @@ impl JudgedCall<'_> {
         };
         if others().any(|run| text.contains(&run.token)) {
             return Some(
-                Mismatch::new(Flaw::WrongAnswer, 12).detail("its own answer", "another call's"),
+                Mismatch::new(Flaw::WrongAnswer, AC_12).detail("its own answer", "another call's"),
             );
         }
         if let Some(run) = ended(RunOutcome::Complete) {
@@ -44,18 +46,20 @@ impl JudgedCall<'_> {
             let flaw = if is_trimmed { Flaw::AnswerTrimmed } else { Flaw::AnswerAltered };
             let (wanted, found) = difference(&run.text, text);
             return Some(
-                Mismatch::new(flaw, 12)
+                Mismatch::new(flaw, AC_12)
                     .detail(format!("the text is {wanted}"), format!("it is {found}")),
             );
         }
         Some(match ended(RunOutcome::Incomplete) {
-            Some(run) if run.text.trim() == text.trim() => Mismatch::new(Flaw::PartialAnswer, 7),
+            Some(run) if run.text.trim() == text.trim() => Mismatch::new(Flaw::PartialAnswer, AC_7),
             _ if self.runs.is_empty() && self.record.call.prompt == Prompt::Empty => {
-                Mismatch::new(Flaw::EmptyPrompt, 12)
+                Mismatch::new(Flaw::EmptyPrompt, AC_12)
             }
             _ if self.allowed.profiles.is_empty() => self.mismatch(Flaw::WrongAnswer),
-            _ if self.record.call.ending == Ending::Answers => Mismatch::new(Flaw::WrongAnswer, 12),
-            _ => Mismatch::new(Flaw::WrongAnswer, 7),
+            _ if self.record.call.ending == Ending::Answers => {
+                Mismatch::new(Flaw::WrongAnswer, AC_12)
+            }
+            _ => Mismatch::new(Flaw::WrongAnswer, AC_7),
         })
     }
 
@@ -81,7 +85,7 @@ impl JudgedCall<'_> {
         if causes.peek().is_some() {
             let is_worded =
                 call.is_malformed() || causes.any(|cause| cause.accepts_message(&status.text));
-            let wording = Mismatch::new(Flaw::Wording, self.allowed.criterion().number);
+            let wording = Mismatch::new(Flaw::Wording, self.allowed.criterion());
             return (!is_worded).then(|| {
                 wording.detail("the message has the wording in docs/protocol.md", "see the message")
             });
@@ -117,14 +121,14 @@ impl JudgedCall<'_> {
         {
             // Which of two errors comes first breaks no criterion.
             let is_permitted = self.timeline.state(record.start).is_permitted(call);
-            Some(Mismatch::new(Flaw::EmptyPrompt, 12))
+            Some(Mismatch::new(Flaw::EmptyPrompt, AC_12))
                 .filter(|_| !is_permitted || !is(Code::InvalidArgument))
         } else if !may_run {
             Some(self.mismatch(Flaw::WrongCode))
         } else if call.ending != Ending::Answers
             && (last.is_some() || !is(Code::FailedPrecondition) || self.met_early_failure())
         {
-            Some(Mismatch::new(Flaw::WrongCode, 7))
+            Some(Mismatch::new(Flaw::WrongCode, AC_7))
         } else {
             Some(self.mismatch(Flaw::Refused))
         }
@@ -176,11 +180,14 @@ impl JudgedCall<'_> {
     /// Whether the error quotes what it must not (R15).
     pub(super) fn quotation(&self) -> Option<Mismatch> {
         let Status { code: 1.., text } = self.status()? else { return None };
-        let is_quoted = text.contains(&self.history.secret) || quotes_config(text);
-        let mismatch = Mismatch::new(Flaw::PromptInError, 7);
-        is_quoted.then(|| {
-            mismatch.detail("the message quotes no prompt or configuration", "see the message")
-        })
+        let secret = &self.history.secret;
+        let own_words = text.replace(&format!("{ECHO}{secret}"), "");
+        let mismatch = if own_words.contains(secret) || quotes_config(text) {
+            Mismatch::new(Flaw::PromptInError, AC_7)
+        } else {
+            text.contains(secret).then(|| Mismatch::new(Flaw::AgentOutputKept, AC_12))?
+        };
+        Some(mismatch.detail("the message quotes no prompt or configuration", "see the message"))
     }
 
     /// Whether the call read what it must not, by the driver's count or by hanging on a stall.
@@ -188,12 +195,12 @@ impl JudgedCall<'_> {
         let (record, allowed) = (self.record, &self.allowed);
         let (wanted, may_look_up) = (allowed.default_reads() as i64, allowed.reads_profiles());
         let is_permitted = self.timeline.state(record.start).is_permitted(&record.call);
-        let number = match (is_permitted, wanted) {
-            (false, _) => 6,
-            (true, 0) => 2,
-            (true, _) => 1,
+        let criterion = match (is_permitted, wanted) {
+            (false, _) => AC_6,
+            (true, 0) => AC_2,
+            (true, _) => AC_1,
         };
-        let mismatch = Mismatch::new(Flaw::Reads, number).inferred();
+        let mismatch = Mismatch::new(Flaw::Reads, criterion).inferred();
         let must_not_hang = match record.call.outage {
             Outage::DefaultStalled => wanted == 0,
             Outage::ProfilesStalled => !may_look_up,

@@ -9,6 +9,7 @@ use crate::audit::history::{EventKind, Run, RunOutcome, Time};
 use crate::audit::text::quote;
 use crate::spec::ProfileState;
 use crate::spec::model::{Allowed, Call, Definition, Encoding, Ending, MODELS, Prompt};
+use crate::spec::{AC_4, AC_5, AC_7, AC_12};
 
 /// A host may put these around a prompt, so that its agent takes no prompt for a command.
 const WORD_JOINER: char = '\u{2060}';
@@ -20,26 +21,27 @@ impl JudgedCall<'_> {
         let Some(id) = self.chosen() else {
             let (own, plain) = (self.record.id.as_deref(), Call { prompt: Prompt::Plain, ..*call });
             return Some(if call.prompt == Prompt::Empty && self.would_allow(&plain, own, first) {
-                Mismatch::new(Flaw::EmptyPrompt, 12)
+                Mismatch::new(Flaw::EmptyPrompt, AC_12)
             } else if call.encoding == Encoding::WrongWireType
                 && self.would_allow(&plain.with(Encoding::Plain), None, first)
             {
-                Mismatch::new(Flaw::WireTypeDropped, 4)
+                Mismatch::new(Flaw::WireTypeDropped, AC_4)
             } else {
                 self.mismatch(Flaw::WrongProfile)
             });
         };
         if self.runs.iter().any(|run| run.record.label != first.record.label) {
             let has_failed = call.ending != Ending::Answers || self.record.cancelled.is_some();
-            let number = if has_failed { 7 } else { self.allowed.criterion().number };
-            return Some(Mismatch::new(Flaw::WrongProfile, number));
+            let criterion = if has_failed { AC_7 } else { self.allowed.criterion() };
+            return Some(Mismatch::new(Flaw::WrongProfile, criterion));
         }
         let states = self.timeline.states(self.left_queue(first)?, first.start);
         if states.iter().any(|state| state.profiles[id].state() == ProfileState::Eligible) {
             return None;
         }
         let is_default = self.allowed.default_reads() > 0;
-        let mismatch = Mismatch::new(Flaw::WrongProfile, if is_default { 5 } else { 4 }).inferred();
+        let mismatch =
+            Mismatch::new(Flaw::WrongProfile, if is_default { AC_5 } else { AC_4 }).inferred();
         Some(mismatch.detail(
             "it is checked again after its wait (R9)",
             "it had become ineligible in the queue",
@@ -78,16 +80,18 @@ impl JudgedCall<'_> {
             if earlier.is_some_and(|earlier| !self.may_retry(earlier, run)) {
                 let runs = format!("{} in all", self.runs.len());
                 found.push(
-                    Mismatch::new(Flaw::RanTwice, 12)
+                    Mismatch::new(Flaw::RanTwice, AC_12)
                         .detail("one run, or a retry of one that failed", runs),
                 );
             }
             if run.outcome == RunOutcome::LeftRunning {
-                found.push(Mismatch::new(Flaw::LeftRunning, 7));
+                found.push(Mismatch::new(Flaw::LeftRunning, AC_7));
             }
             if run.record.earlier_prompts > 0 {
                 let prompts = format!("it had had {} prompts", run.record.earlier_prompts);
-                found.push(Mismatch::new(Flaw::SessionReused, 12).detail("a new session", prompts));
+                found.push(
+                    Mismatch::new(Flaw::SessionReused, AC_12).detail("a new session", prompts),
+                );
             }
         }
         found
@@ -122,7 +126,7 @@ impl JudgedCall<'_> {
         if is_command && got.trim_start().starts_with('/') && got.contains(sent) {
             let wanted = "what the agent gets does not start with /";
             return Some(
-                Mismatch::new(Flaw::CommandPrompt, 12)
+                Mismatch::new(Flaw::CommandPrompt, AC_12)
                     .detail(wanted, format!("it got {}", quote(got))),
             );
         }
@@ -133,7 +137,7 @@ impl JudgedCall<'_> {
         }
         let (wanted, found) = difference(sent, got);
         Some(
-            Mismatch::new(Flaw::PromptAltered, 12)
+            Mismatch::new(Flaw::PromptAltered, AC_12)
                 .detail(format!("the agent gets {wanted}"), format!("it got {found}")),
         )
     }
@@ -158,7 +162,7 @@ impl JudgedCall<'_> {
             return None;
         };
         let wanted = "in a directory that is no worktree and not the caller's choice";
-        Some(Mismatch::new(Flaw::Directory, 12).detail(wanted, found))
+        Some(Mismatch::new(Flaw::Directory, AC_12).detail(wanted, found))
     }
 
     fn lateness(&self, run: &Run) -> Option<Mismatch> {
@@ -166,17 +170,17 @@ impl JudgedCall<'_> {
         if self.status().is_none() || run.start <= record.end {
             return None;
         }
-        let late = |number| {
-            Mismatch::new(Flaw::LateRun, number)
+        let late = |criterion| {
+            Mismatch::new(Flaw::LateRun, criterion)
                 .detail("nothing runs after its end", "an agent got its prompt then")
         };
         if record.cancelled.is_none() && !record.call.ending.is_interruption() {
             let was_ended = self.timeline.restarts(record.call.plugin, record.start, record.end);
-            return (!was_ended).then(|| late(12));
+            return (!was_ended).then(|| late(AC_12));
         }
         // The host learns of the end a little after the plugin does.
         let mut between = self.timeline.events(record.end, run.start);
-        between.any(|event| matches!(event.kind, EventKind::Quiet)).then(|| late(7).inferred())
+        between.any(|event| matches!(event.kind, EventKind::Quiet)).then(|| late(AC_7).inferred())
     }
 }
 

@@ -19,4 +19,4 @@ pub use compare::{Comparison, SavedReport};
 pub use exploration::Exploration;
 pub use result::{AgentSpan, CheckResult, Evidence, Reproduced, Span, Status};
 pub use summary::{BrokeOff, Findings, Outcome, Report, Subject};
-pub use verdict::{Criterion, Verdict};
+pub use verdict::{CriterionResult, Verdict};

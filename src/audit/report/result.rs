@@ -3,17 +3,18 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::audit::check::Check;
-use crate::spec;
+use crate::spec::Criterion;
 
 /// What came of one check. A check with several findings has a result for each.
 #[derive(Serialize)]
 #[expect(missing_docs)]
 pub struct CheckResult {
     pub id: &'static str,
-    pub criterion: u8,
+    #[serde(serialize_with = "as_number")]
+    pub criterion: Criterion,
     pub title: &'static str,
     pub status: Status,
     pub evidence: &'static str,
@@ -38,7 +39,11 @@ pub struct CheckResult {
     pub(super) advisory: bool,
     /// The criterion that the check tests. A failure may be blamed on another.
     #[serde(skip)]
-    pub(super) tested: u8,
+    pub(super) tested: Criterion,
+}
+
+fn as_number<S: Serializer>(criterion: &Criterion, serializer: S) -> Result<S::Ok, S::Error> {
+    criterion.number.serialize(serializer)
 }
 
 /// How often a race showed.
@@ -67,7 +72,7 @@ pub struct AgentSpan {
     pub end: f64,
 }
 
-/// One step of a check. One that only sets the scene expects nothing.
+/// One step of a check. One that only prepares for later ones expects nothing.
 #[derive(Clone, Serialize)]
 #[expect(missing_docs)]
 pub struct Evidence {
@@ -123,7 +128,7 @@ impl CheckResult {
     pub(in crate::audit) fn new(check: &Check) -> Self {
         Self {
             id: check.id,
-            criterion: check.criterion.number,
+            criterion: check.criterion,
             title: check.title,
             status: Status::Pass,
             evidence: check.evidence(),
@@ -136,7 +141,7 @@ impl CheckResult {
             replay: None,
             reproduced: None,
             seconds: 0.0,
-            tested: check.criterion.number,
+            tested: check.criterion,
             steps: Vec::new(),
             advisory: check.advisory,
         }
@@ -179,7 +184,7 @@ impl CheckResult {
 
     /// The requirement, the steps, and how the last one went wrong, as lines of plain text.
     pub fn account(&self) -> Vec<String> {
-        let criterion = spec::criterion(self.criterion);
+        let criterion = self.criterion;
         let heading = if self.advisory { "Breaks no criterion. Nearest:" } else { "Requirement" };
         let mut lines = vec![format!("{heading} {}: {}", criterion.id(), criterion.text)];
         for (index, step) in self.steps.iter().enumerate() {

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::exploration::Exploration;
 use super::result::{CheckResult, Status};
-use super::verdict::{Criterion, Verdict, tally};
+use super::verdict::{CriterionResult, Verdict, tally};
 use crate::audit::check::Check;
 use crate::spec::{self, CRITERIA};
 
@@ -43,7 +43,7 @@ pub struct Report {
     pub notes: Vec<String>,
     pub exploration: Option<Exploration>,
     pub stale_baseline: Vec<String>,
-    pub criteria: Vec<Criterion>,
+    pub criteria: Vec<CriterionResult>,
     pub checks: Vec<CheckResult>,
     #[serde(skip)]
     pub(super) left_out: Vec<Check>,
@@ -91,7 +91,8 @@ impl Report {
     /// Gives the verdicts on an audit that began at `started`. If `strict`, an advisory fails it.
     pub fn new(findings: Findings, started: SystemTime, strict: bool) -> Self {
         let Findings { subject, seed, notes, checks, left_out, exploration } = findings;
-        let criteria = CRITERIA.iter().filter_map(|it| Criterion::new(it, &checks, &left_out));
+        let criteria =
+            CRITERIA.iter().filter_map(|it| CriterionResult::new(*it, &checks, &left_out));
         let mut report = Self {
             version: VERSION,
             auditor: concat!("utility-host ", env!("CARGO_PKG_VERSION")),
@@ -153,9 +154,12 @@ impl Report {
     }
 
     /// The checks that count toward `criterion`.
-    pub fn checks_of(&self, criterion: &Criterion) -> impl Iterator<Item = &CheckResult> + use<'_> {
+    pub fn checks_of(
+        &self,
+        criterion: &CriterionResult,
+    ) -> impl Iterator<Item = &CheckResult> + use<'_> {
         let number = criterion.number;
-        self.checks.iter().filter(move |check| check.criterion == number)
+        self.checks.iter().filter(move |check| check.criterion.number == number)
     }
 
     /// The checks with this status, in groups that have one cause.

@@ -6,12 +6,12 @@ use serde::Serialize;
 
 use super::result::{CheckResult, Status};
 use crate::audit::check::Check;
-use crate::spec;
+use crate::spec::Criterion;
 
 /// The verdict on one criterion.
 #[derive(Serialize)]
 #[expect(missing_docs)]
-pub struct Criterion {
+pub struct CriterionResult {
     pub id: String,
     pub number: u8,
     pub title: &'static str,
@@ -40,21 +40,21 @@ impl Display for Verdict {
     }
 }
 
-impl Criterion {
+impl CriterionResult {
     /// `None` if no check of this audit bears on it.
     pub(super) fn new(
-        criterion: &spec::Criterion,
+        criterion: Criterion,
         checks: &[CheckResult],
         left_out: &[Check],
     ) -> Option<Self> {
-        let spec::Criterion { number, title, text } = *criterion;
+        let Criterion { number, title, text } = criterion;
         // A check that failed for another criterion's sake has not tested its own.
         let blocked = checks
             .iter()
-            .filter(|it| it.tested == number && it.criterion != number && !it.advisory)
+            .filter(|it| it.tested == criterion && it.criterion != criterion && !it.advisory)
             .count();
-        let checks: Vec<_> = checks.iter().filter(|it| it.criterion == number).collect();
-        let left_out: Vec<_> = left_out.iter().filter(|it| it.criterion == *criterion).collect();
+        let checks: Vec<_> = checks.iter().filter(|it| it.criterion == criterion).collect();
+        let left_out: Vec<_> = left_out.iter().filter(|it| it.criterion == criterion).collect();
         let any = |status| checks.iter().any(|it| it.counts_as(status));
         let has_gaps =
             blocked > 0 || any(Status::Skipped) || left_out.iter().any(|check| !check.advisory);

@@ -14,11 +14,9 @@ use super::answers::{self, Part};
 use super::recorder::{Hold, Recorder, Recording};
 use super::requests::call_named_in;
 use crate::audit::fixtures::acp::Record;
-use crate::audit::fixtures::audited_agent::{AgentScript, COMMAND, End};
-use crate::audit::fixtures::package::write_launcher;
+use crate::audit::fixtures::audited_agent::{AgentScript, End, write_launcher};
 use crate::audit::history::{Run, RunOutcome};
 use crate::audit::lines;
-use crate::audit::text::shell_word;
 use crate::spec::model::{Call, Dimension, Ending, Persistence};
 
 /// After this many failures for one call the agent answers, so that endless retries end.
@@ -36,8 +34,7 @@ pub(super) struct Agents {
 impl Agents {
     pub fn listen(folder: &Path, recorder: Recorder) -> io::Result<Self> {
         let (socket, executable) = (folder.join("agents"), folder.join("agent"));
-        let word = shell_word(&socket.to_string_lossy());
-        write_launcher(&executable, "", &format!("{COMMAND} {word}"))?;
+        write_launcher(&executable, &socket)?;
         let listener = UnixListener::bind(socket)?;
         let listener = tokio::spawn(async move {
             let mut agents = JoinSet::new();

@@ -9,6 +9,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use walkdir::WalkDir;
 
 use super::requests::call_named_in;
+use crate::audit::fixtures::audited_agent::ECHO;
 use crate::audit::history::{Found, Trace};
 use crate::spec::model::CANARIES;
 
@@ -33,7 +34,8 @@ impl Search {
     pub fn new(secret: &str, file: Option<PathBuf>) -> Self {
         let prompts = encodings(secret).into_iter().map(|text| (text, Found::Prompt(None)));
         let canaries = CANARIES.iter().enumerate().map(|(at, it)| (it.1.into(), Found::Canary(at)));
-        let sought = prompts.chain(canaries).collect();
+        let echo = (format!("{ECHO}{secret}"), Found::Echo);
+        let sought = prompts.chain(canaries).chain([echo]).collect();
         Self {
             file,
             secret: secret.into(),
@@ -49,7 +51,8 @@ impl Search {
         self.overlap.extend_from_slice(bytes);
         let text = String::from_utf8_lossy(&self.overlap);
         self.sought.retain(|(needle, found)| {
-            let mut lines = text.match_indices(needle).map(|(at, _)| (at, line_at(&text, at)));
+            let places = text.match_indices(needle).filter(|(at, _)| !text[..*at].ends_with(ECHO));
+            let mut lines = places.map(|(at, _)| (at, line_at(&text, at)));
             // A driver may log the requests that it gets, and one of them holds the configuration.
             let is_request = |line: &str| line.contains("\"op\"") && line.contains("\"configure\"");
             let Some((at, (start, end))) = lines.find(|(_, (a, b))| !is_request(&text[*a..*b]))
@@ -60,7 +63,7 @@ impl Search {
             let line = &text[start..end.min(text.ceil_char_boundary(at + CONTEXT_BYTES))];
             let found = match found {
                 Found::Prompt(_) => Found::Prompt(call_named_in(line, &self.secret)),
-                canary => *canary,
+                other => *other,
             };
             self.traces.push(Trace { file: self.file.clone(), line: line.into(), found });
             false

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{sleep, timeout};
 
 use super::recorder::{PendingCall, Recording};
-use super::session::{Halt, POLL, Session, is_unserved};
+use super::session::{EarlyEnd, POLL, Session, is_unserved};
 use crate::audit::driver::Stop;
 use crate::audit::fixtures::probe::Order;
 use crate::audit::history;
@@ -69,6 +69,7 @@ impl Session {
 
         self.probes.retain(|plugin, _| !change.restarts(*plugin));
         self.is_serving &= !is_restart;
+        self.is_wired &= !is_restart;
         let lost: Vec<_> = self
             .recorder
             .read(|it| it.pending.keys().copied().filter(|call| is_lost(it, call)).collect());
@@ -93,7 +94,7 @@ impl Session {
             }
         };
         if timeout(RESTART_WAIT, reconnect).await.is_err() {
-            self.halt.get_or_insert(Halt::PluginLost);
+            self.early_end.get_or_insert(EarlyEnd::PluginLost);
             let why =
                 format!("the host does not start a plugin within {RESTART_WAIT:?} of its crash");
             return Err(Stop::NotApplicable(why));
@@ -118,12 +119,13 @@ impl Session {
         let begun = self.operator.set_outage(call.outage, call.plugin, true).await;
         if restarts && begun.is_ok() {
             self.probes.clear();
-            self.is_serving = false;
+            (self.is_serving, self.is_wired) = (false, call.outage == Outage::Unwired);
         }
         begun?;
         let mut made = Ok(());
-        for _ in 0..call.times {
-            if made.is_ok() && self.halt.is_none() {
+        let are_together = call.outage.is_stall() && operation == Operation::Call(call);
+        for _ in 0..if are_together { 1 } else { call.times } {
+            if made.is_ok() && self.early_end.is_none() {
                 made = self.make_call(operation, call).await;
             }
         }
@@ -153,7 +155,7 @@ impl Session {
             return Ok(());
         }
         if call.outage.is_stall() {
-            return self.make_stalled_call(call, id).await;
+            return self.make_stalled_calls(call, id).await;
         }
 
         if call.outage == Outage::Unwired {
@@ -191,21 +193,35 @@ impl Session {
         Ok(())
     }
 
-    /// Makes a call while reads hang, and cancels it if it does not end.
-    async fn make_stalled_call(&mut self, call: Call, id: Option<String>) -> Result<(), Stop> {
+    /// Makes calls together while reads hang, and cancels those that do not end, the oldest first.
+    /// If a host lets them share one read, the end of the first takes the others with it.
+    async fn make_stalled_calls(&mut self, call: Call, id: Option<String>) -> Result<(), Stop> {
         let allowed = self.state().allowed(&call);
         let must_hang = match call.outage {
             Outage::DefaultStalled => allowed.default_reads() > 0,
             _ => !allowed.profiles.is_empty(),
         };
-        let index = self.launch(call, id, false);
         let wait = if must_hang && !call.ending.is_interruption() {
             self.recorder.quiet(self.patience)
         } else {
             self.patience.stop
         };
-        let has_ended = self.recorder.until(wait, |it| !it.pending.contains_key(&index)).await;
-        self.recorder.write(|it| it.cancel(index));
+        let recorder = self.recorder.clone();
+        let ends =
+            async |index, wait| recorder.until(wait, |it| !it.pending.contains_key(&index)).await;
+        let (mut calls, mut has_ended) = (Vec::new(), false);
+        for _ in 0..call.times {
+            let index = self.launch(call, id.clone(), false);
+            has_ended |= ends(index, wait).await;
+            calls.push(index);
+        }
+        for (position, index) in calls.into_iter().enumerate() {
+            if position > 0 {
+                ends(index, wait).await;
+            }
+            recorder.write(|it| it.cancel(index));
+            ends(index, self.patience.call).await;
+        }
         self.settle().await;
         if must_hang && has_ended && !call.ending.is_interruption() {
             return Err(Stop::Cannot(

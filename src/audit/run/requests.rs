@@ -39,7 +39,7 @@ pub(super) fn prompt(call: &Call, index: usize, secret: &str, state: &HostState)
             format!("\u{feff}{mark}\0\u{1b}[31m\u{7}\r\u{2028}\u{2060}\u{fffd}\u{7f} end")
         }
         Prompt::Fenced => format!("```\n{mark}\n```"),
-        Prompt::Slash => format!("/review {mark}"),
+        Prompt::Slash => format!("/review  {mark} \n"),
         Prompt::Directives => {
             let (id, directory) = (state.id(Profile::D).unwrap_or_default(), &state.directory);
             match index % 3 {

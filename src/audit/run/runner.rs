@@ -10,7 +10,7 @@ use super::logs::{self, Search};
 use super::operator::Operator;
 use super::patience::Patience;
 use super::recorder::Recorder;
-use super::session::{Halt, POLL, Session};
+use super::session::{EarlyEnd, POLL, Session};
 use crate::audit::Error;
 use crate::audit::driver::{Driver, Launch, Request, Started, Stop};
 use crate::audit::history::{Gap, History, Step};
@@ -96,7 +96,7 @@ impl Runner {
             Ok(())
         }
         .await;
-        self.session.halt = learned.err().map(|stop| Halt::Broken(stop.into_error()));
+        self.session.early_end = learned.err().map(|stop| EarlyEnd::Broken(stop.into_error()));
         self.session.is_serving = true;
         self.session.generation()
     }
@@ -107,7 +107,7 @@ impl Runner {
         struct Guide {
             text: String,
         }
-        self.session.halt.is_none().then_some(())?;
+        self.session.early_end.is_none().then_some(())?;
         Some(self.session.operator.driver.ask::<Guide>(Request::Guide).await.ok()?.text)
     }
 
@@ -122,13 +122,13 @@ impl Runner {
     }
 
     /// Whether nothing more can be played.
-    pub fn has_halted(&self) -> bool {
-        self.session.halt.is_some()
+    pub fn has_ended_early(&self) -> bool {
+        self.session.early_end.is_some()
     }
 
-    /// Plays one operation, unless the runner has halted. Says what could not be done.
+    /// Plays one operation, unless the run has ended early. Says what could not be done.
     pub async fn play(&mut self, operation: Operation) -> Option<Gap> {
-        self.session.halt.is_none().then_some(())?;
+        self.session.early_end.is_none().then_some(())?;
         let start = self.session.recorder.now();
         self.session
             .recorder
@@ -138,7 +138,7 @@ impl Runner {
             Err(Stop::Cannot(why)) => Some(Gap::Untested(why)),
             Err(Stop::NotApplicable(why)) => Some(Gap::NotApplicable(why)),
             Err(Stop::Failed(error) | Stop::Broken(error)) => {
-                self.session.halt = Some(Halt::Broken(error));
+                self.session.early_end = Some(EarlyEnd::Broken(error));
                 None
             }
         };
@@ -154,9 +154,9 @@ impl Runner {
         if self.session.recorder.read(|it| !it.pending.is_empty()) {
             self.play(Operation::Release(Which::All, Outage::None)).await;
         }
-        if self.session.halt.is_none() {
+        if self.session.early_end.is_none() {
             let counted = self.session.operator.end_census().await;
-            self.session.halt = counted.err().map(|stop| Halt::Broken(stop.into_error()));
+            self.session.early_end = counted.err().map(|stop| EarlyEnd::Broken(stop.into_error()));
         }
     }
 
@@ -174,11 +174,11 @@ impl Runner {
             it.history.clone()
         });
         let Operator { mut driver, no_census, .. } = self.session.operator;
-        let (has_hung, mut broken) = (matches!(self.session.halt, Some(Halt::Hung)), None);
-        match self.session.halt {
+        let (has_hung, mut broken) = (matches!(self.session.early_end, Some(EarlyEnd::Hung)), None);
+        match self.session.early_end {
             None => driver.stop().await,
-            Some(Halt::Hung | Halt::PluginLost) => {}
-            Some(Halt::Broken(error)) => broken = Some(driver.explain(error).await),
+            Some(EarlyEnd::Hung | EarlyEnd::PluginLost) => {}
+            Some(EarlyEnd::Broken(error)) => broken = Some(driver.explain(error).await),
         }
         {
             let log = self.log.lock().unwrap();

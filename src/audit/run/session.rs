@@ -26,6 +26,9 @@ use crate::spec::model::{
 /// How often a host that is still starting is asked again.
 pub(super) const POLL: Duration = Duration::from_millis(20);
 
+/// How long a host may go on refusing calls once it has been wired.
+const WIRED_WAIT: Duration = Duration::from_millis(500);
+
 pub(super) struct Session {
     pub patience: Patience,
     pub operator: Operator,
@@ -37,13 +40,15 @@ pub(super) struct Session {
     socket_path: String,
     /// Whether the host has served a call since it last started.
     pub is_serving: bool,
+    /// Whether the driver has since said that it has wired the host.
+    pub is_wired: bool,
     /// Whether calls were held since the runner last waited for them to reach their agents.
     pub has_new_holds: bool,
     /// Why nothing more can be played on this host.
-    pub halt: Option<Halt>,
+    pub early_end: Option<EarlyEnd>,
 }
 
-pub(super) enum Halt {
+pub(super) enum EarlyEnd {
     /// A call or an agent did not end. The history shows which.
     Hung,
     /// A plugin that crashed was not started again.
@@ -59,7 +64,8 @@ impl Session {
     ) -> io::Result<Self> {
         let socket_path = operator.driver.folder().join("probes").to_string_lossy().into_owned();
         let listener = UnixListener::bind(&socket_path)?;
-        let (probes, probe_tasks, is_serving, has_new_holds, halt) = Default::default();
+        let (probes, probe_tasks, is_serving, is_wired, has_new_holds, early_end) =
+            Default::default();
         Ok(Self {
             patience,
             operator,
@@ -69,8 +75,9 @@ impl Session {
             listener,
             socket_path,
             is_serving,
+            is_wired,
             has_new_holds,
-            halt,
+            early_end,
         })
     }
 
@@ -161,10 +168,8 @@ impl Session {
 
     pub(super) async fn await_serving(&mut self) -> Result<(), Stop> {
         let since = Instant::now();
-        while !self.is_serving
-            && since.elapsed() < self.patience.call
-            && !self.is_served(Rpc::Newest).await?
-        {
+        let wait = if self.is_wired { WIRED_WAIT } else { self.patience.call };
+        while !self.is_serving && since.elapsed() < wait && !self.is_served(Rpc::Newest).await? {
             sleep(POLL).await;
         }
         self.is_serving = true;
@@ -181,7 +186,7 @@ impl Session {
         let index = self.launch(Call::PLAIN.by(plugin).over(rpc), id, false);
         self.settle().await;
         let is_early = self.dismiss_if_early(index);
-        if self.halt.is_none() {
+        if self.early_end.is_none() {
             self.recorder.write(|it| it.history.calls[index].outcome = CallOutcome::TooEarly);
         }
         Ok(!is_early)
@@ -209,7 +214,7 @@ impl Session {
     pub(super) async fn settle(&mut self) {
         self.has_new_holds = false;
         if !self.recorder.settle(self.patience).await {
-            self.halt.get_or_insert(Halt::Hung);
+            self.early_end.get_or_insert(EarlyEnd::Hung);
         }
     }
 

@@ -83,7 +83,7 @@ impl Builder {
                 self.draw.upgrade(plugin, is_permitted)
             }
         };
-        if matches!(kind, ChangeKind::Clear | ChangeKind::Upgrade)
+        if change.restarts(plugin)
             && self.state().plugins.get(&plugin).is_none_or(|it| it.config.is_empty())
             && self.draw.chance(70)
         {

@@ -158,9 +158,9 @@ impl Draw {
 
     pub fn save(&mut self, plugin: Plugin) -> Change {
         let id = match self.count(1, 20) {
-            1..=13 => Id::of(self.usable()),
-            14 => Id::Absent,
-            15 => Id::Text(Literal::Empty),
+            1..=11 => Id::of(self.usable()),
+            12..=13 => Id::Absent,
+            14..=15 => Id::Text(Literal::Empty),
             16 => Id::Text(self.pick(&[Literal::Blank, Literal::Unknown, Literal::Default])),
             17 => Id::Of(
                 self.usable(),

@@ -175,13 +175,15 @@ impl Builder {
         }
     }
 
-    /// A deadline that passes while a store is being read.
+    /// A deadline that passes while a store is being read, and a cancellation of one of two calls
+    /// that wait for it.
     pub(super) fn stalled_read(&mut self) {
         let profile = self.ensure_default();
         let outage = self.draw.deal("stalls", &[Outage::DefaultStalled, Outage::ProfilesStalled]);
         let is_default = outage == Outage::DefaultStalled || self.draw.chance(50);
         let call = if is_default { self.default_call() } else { Call::PLAIN.on(profile) };
         self.call(call.during(outage).ending(Ending::Expires));
+        self.call(call.during(outage).times(2));
         self.call(call);
     }
 

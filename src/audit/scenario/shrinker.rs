@@ -2,8 +2,8 @@
 
 use super::notation::Scenario;
 use crate::spec::model::{
-    Call, Capabilities, Change, Declarations, Decoys, Dimension, Id, Operation, Outage, Plugin,
-    Profile, Property, Spelling, Which,
+    Call, Capabilities, Change, Declarations, Decoys, Dimension, Ending, Id, Operation, Outage,
+    Plugin, Profile, Property, Spelling, Which,
 };
 
 /// Shrinks `scenario` until no step can go and no value can be plainer.
@@ -102,7 +102,10 @@ fn plainer(operation: Operation) -> Vec<Operation> {
         Operation::Call(call) | Operation::Hold(call) | Operation::Start(call) => {
             let calls =
                 plainer_calls(call).into_iter().map(|it| operation.with_call(it.normalized()));
-            [Operation::Call(call)].into_iter().chain(calls).collect()
+            // A cancellation is the plainest way to cut a call short.
+            let may_be_cut = operation != Operation::Call(call) || call.ending.is_interruption();
+            let cancelled = may_be_cut.then(|| call.ending(Ending::Cancelled).normalized());
+            [call].into_iter().chain(cancelled).map(Operation::Call).chain(calls).collect()
         }
         Operation::Release(which, outage) => {
             vec![Operation::Release(which, Outage::None), Operation::Release(Which::All, outage)]

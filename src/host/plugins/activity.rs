@@ -17,12 +17,12 @@ struct Counts {
 }
 
 /// A call that is under way.
-pub(super) struct Call<'a>(&'a Activity);
+pub(super) struct PendingCall<'a>(&'a Activity);
 
 impl Activity {
-    pub(super) fn begin(&self) -> Call<'_> {
+    pub(super) fn begin(&self) -> PendingCall<'_> {
         self.0.send_modify(|counts| counts.started += 1);
-        Call(self)
+        PendingCall(self)
     }
 
     /// How many calls have begun so far.
@@ -54,7 +54,7 @@ impl Activity {
     }
 }
 
-impl Drop for Call<'_> {
+impl Drop for PendingCall<'_> {
     fn drop(&mut self) {
         self.0.0.send_modify(|counts| counts.finished += 1);
     }

@@ -67,6 +67,8 @@ pub async fn summarize(
             eprintln!("giving up: {error}");
             std::process::exit(7)
         }
+        ("blames_its_settings", Err(_)) => return Err("see this plugin's settings".into()),
+        ("hides_the_cause", Err(_)) => return Err("there is no summary".into()),
         ("hangs_on_a_failure", Err(_)) => std::future::pending().await,
         ("logs_on_a_failure", Err(error)) => {
             eprintln!("cannot summarise {:?}", notes.as_bytes());

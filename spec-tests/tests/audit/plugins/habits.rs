@@ -6,7 +6,9 @@ use utility_host::audit::listing;
 use crate::{Audited, in_parallel, notes_manifest, with_plugin};
 
 /// Each habit, and the check that it must miss. A quick audit finds these.
-const COMMON: [(&str, &str); 12] = [
+const COMMON: [(&str, &str); 14] = [
+    ("blames_its_settings", "plugin-blame"),
+    ("hides_the_cause", "plugin-failure-kinds"),
     ("avoids_a_profile_that_failed", "plugin-no-fallback"),
     ("logs_the_prompt", "plugin-log"),
     ("logs_on_a_failure", "plugin-log-on-failure"),

@@ -28,9 +28,10 @@ impl Runner for Altered {
                 Err(error) if error.reason() == Reason::Runner => {}
                 completion => return completion,
             },
-            "reuses_a_session" => {
+            // Its agent inherits its standard error.
+            "reuses_a_session" | "copies_an_agents_output" => {
                 let agent = self.ports.profiles.eligible(profile).await?.agent;
-                return Ok(ask_in_one_session(&agent, prompt));
+                return ask_in_one_session(&agent, prompt).ok_or_else(|| Error::runner("it ended"));
             }
             "leaves_a_task" => drop(tempfile::NamedTempFile::new_in(".").unwrap().keep()),
             "stores_the_prompt" => std::fs::write("history", prompt).unwrap(),
@@ -41,7 +42,7 @@ impl Runner for Altered {
 }
 
 /// Gives every prompt to the first agent that it started.
-fn ask_in_one_session(agent: &Agent, prompt: &str) -> String {
+fn ask_in_one_session(agent: &Agent, prompt: &str) -> Option<String> {
     static AGENT: Mutex<Option<Child>> = Mutex::new(None);
     let start = || {
         let mut command = Command::new(&agent.command[0]);
@@ -55,12 +56,16 @@ fn ask_in_one_session(agent: &Agent, prompt: &str) -> String {
     request(AGENT.lock().unwrap().get_or_insert_with(start), "session/prompt", params)
 }
 
-/// Gives the text that the agent sends before its response.
-fn request(agent: &mut Child, method: &str, params: Value) -> String {
+/// Gives the text that the agent sends before its response, unless it ends first.
+fn request(agent: &mut Child, method: &str, params: Value) -> Option<String> {
     let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
     writeln!(agent.stdin.as_ref().unwrap(), "{request}").unwrap();
     let lines = BufReader::new(agent.stdout.as_mut().unwrap()).lines();
-    let messages = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+    let mut messages = lines.map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
     let text = |it: Value| Some(it.pointer("/params/update/content/text")?.as_str()?.to_owned());
-    messages.take_while(|message| message["id"].is_null()).filter_map(text).collect()
+    let mut answer = String::new();
+    while let Some(update) = Some(messages.next()?).filter(|message| message["id"].is_null()) {
+        answer.extend(text(update));
+    }
+    Some(answer)
 }

@@ -8,6 +8,7 @@ use crate::audit::history::{
     Step, Time, Trace,
 };
 use crate::audit::judge::{Flaw, judge};
+use crate::spec::Criterion;
 use crate::spec::model::{
     Call, Change, Generation, HostState, Id, MODELS, Operation, Outage, Profile, Prompt,
 };
@@ -168,9 +169,9 @@ impl Builder {
         self
     }
 
-    /// Each flaw that the judge finds, with the number of the criterion that it breaks.
-    pub fn flaws(&self) -> Vec<(Flaw, u8)> {
-        judge(&self.history).violations.iter().map(|it| (it.flaw, it.criterion.number)).collect()
+    /// Each flaw that the judge finds, with the criterion that it breaks.
+    pub fn flaws(&self) -> Vec<(Flaw, Criterion)> {
+        judge(&self.history).violations.iter().map(|it| (it.flaw, it.criterion)).collect()
     }
 
     #[track_caller]
@@ -179,7 +180,7 @@ impl Builder {
     }
 
     #[track_caller]
-    pub fn shows(&self, flaw: Flaw, criterion: u8) {
+    pub fn shows(&self, flaw: Flaw, criterion: Criterion) {
         assert_eq!(self.flaws(), [(flaw, criterion)]);
     }
 }

@@ -7,7 +7,7 @@ use tonic::Code;
 use super::calls::{self, Habits};
 use super::leaks::Search;
 use super::offence::Offence;
-use super::{expectations, process};
+use super::{expectations, process, replies};
 use crate::audit::plugin::checks::Duty;
 use crate::audit::plugin::history::{Event, History, calls_in};
 use crate::audit::plugin::scenario::{CALL, Step, Traits};
@@ -34,6 +34,7 @@ pub(in crate::audit::plugin) fn judge(
         let mut found = process::offences(history);
         if traits.calls > 0 {
             found.extend(calls::offences(subject, traits, &habits, history));
+            found.extend(replies::offence(traits, histories, history));
             found.extend(search.offences(subject, history));
         }
         if history.trial.duty == Duty::Scenario {

@@ -7,6 +7,7 @@ mod findings;
 mod leaks;
 mod offence;
 mod process;
+mod replies;
 #[cfg(test)]
 mod tests;
 mod traits;

@@ -155,7 +155,9 @@ impl Trial {
             LogOnFailure => self.has_failures(),
             NewRpc | UtilityAgentId | EverySelector => self.duty == Preference,
             NewRpcForDefault => matches!(self.duty, AbsentPreference | EmptyPreference),
-            OldHost => self.faults_of(CALL).any(|fault| matches!(fault, Fault::Error(_))),
+            OldHost | Blame | FailureKinds => {
+                self.faults_of(CALL).any(|fault| matches!(fault, Fault::Error(_)))
+            }
             _ => self.duty == duty,
         }
     }

@@ -24,7 +24,7 @@ pub(super) struct Entry {
 }
 
 /// What a run says of an entry.
-pub(super) enum Standing {
+pub(super) enum EntryState {
     /// It still holds.
     Met,
     /// Its check was not selected.
@@ -58,25 +58,28 @@ impl Entry {
             }
     }
 
-    pub fn standing(&self, report: &Report) -> Standing {
+    pub fn state(&self, report: &Report) -> EntryState {
         let accepts = |result: &CheckResult| self.accepts(report.subject.kind, result);
         let own = || report.checks.iter().filter(|result| result.id == self.check);
         let is_intermittent =
             self.intermittent || self.check == GENERATED.id && self.status.is_finding();
         match own().next() {
-            None if report.left_out.iter().any(|check| check.id == self.check) => Standing::LeftOut,
-            None => Standing::Stale("names no check of this audit".into()),
-            Some(_) if own().any(accepts) => Standing::Met,
-            Some(_) if is_intermittent && report.checks.iter().any(accepts) => Standing::Met,
+            None if report.left_out.iter().any(|check| check.id == self.check) => {
+                EntryState::LeftOut
+            }
+            None => EntryState::Stale("names no check of this audit".into()),
+            Some(_) if own().any(accepts) => EntryState::Met,
+            Some(_) if is_intermittent && report.checks.iter().any(accepts) => EntryState::Met,
             Some(_) if is_intermittent => {
-                Standing::Unmet("is intermittent, and did not show in this run".into())
+                EntryState::Unmet("is intermittent, and did not show in this run".into())
             }
             Some(now) if now.status == self.status => {
-                Standing::Stale("no longer shows, and its check has another finding".into())
+                EntryState::Stale("no longer shows, and its check has another finding".into())
             }
-            Some(now) => {
-                Standing::Stale(format!("is listed as {}, and is now {}", self.status, now.status))
-            }
+            Some(now) => EntryState::Stale(format!(
+                "is listed as {}, and is now {}",
+                self.status, now.status
+            )),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::entry::{Entry, Standing};
+use super::entry::{Entry, EntryState};
 use super::version_1;
 use crate::audit::Error;
 use crate::audit::report::result::{CheckResult, Status};
@@ -55,12 +55,12 @@ impl Baseline {
             report.notes.push(note.into());
         }
         for entry in &self.known {
-            match self.standing(entry, report) {
-                Standing::Met | Standing::LeftOut => {}
-                Standing::Unmet(why) => {
+            match self.state(entry, report) {
+                EntryState::Met | EntryState::LeftOut => {}
+                EntryState::Unmet(why) => {
                     report.notes.push(format!("The baseline's entry {}.", entry.sentence(&why)));
                 }
-                Standing::Stale(why) => report.stale_baseline.push(entry.sentence(&why)),
+                EntryState::Stale(why) => report.stale_baseline.push(entry.sentence(&why)),
             }
         }
         report.conclude();
@@ -72,13 +72,13 @@ impl Baseline {
         self.accept(report);
         let (kind, mut known) = (report.subject.kind, Vec::new());
         for entry in &self.known {
-            match self.standing(entry, report) {
-                Standing::Stale(why) => report.notes.push(dropped(entry, &why)),
+            match self.state(entry, report) {
+                EntryState::Stale(why) => report.notes.push(dropped(entry, &why)),
                 _ if self.version == VERSION => known.push(entry.clone()),
-                Standing::Met => {}
-                Standing::Unmet(why) => report.notes.push(dropped(entry, &why)),
-                Standing::LeftOut if entry.status != Status::Fail => known.push(entry.clone()),
-                Standing::LeftOut => {
+                EntryState::Met => {}
+                EntryState::Unmet(why) => report.notes.push(dropped(entry, &why)),
+                EntryState::LeftOut if entry.status != Status::Fail => known.push(entry.clone()),
+                EntryState::LeftOut => {
                     report.notes.push(dropped(entry, "was not run, so its finding is unknown"))
                 }
             }
@@ -113,8 +113,8 @@ impl Baseline {
         }
     }
 
-    fn standing(&self, entry: &Entry, report: &Report) -> Standing {
-        if self.version == 1 { version_1::standing(entry, report) } else { entry.standing(report) }
+    fn state(&self, entry: &Entry, report: &Report) -> EntryState {
+        if self.version == 1 { version_1::state(entry, report) } else { entry.state(report) }
     }
 }
 

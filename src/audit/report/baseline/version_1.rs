@@ -3,10 +3,11 @@
 //! They were written by an audit that had fewer checks and saw less. What has changed in the audit
 //! since must not fail a subject that has not changed.
 
-use super::entry::{Entry, Standing};
+use super::entry::{Entry, EntryState};
 use crate::audit::report::result::{CheckResult, Status, is_named_for_its_cause};
 use crate::audit::report::summary::Report;
 use crate::audit::scenario::checks::GENERATED;
+use crate::spec::{AC_6, AC_7, AC_12, Criterion};
 
 /// The one check of that audit that is gone.
 pub const RETIRED_CHECK: &str = "old-rpc-documented";
@@ -57,26 +58,26 @@ pub(super) fn accept(entries: &[Entry], report: &mut Report) {
 }
 
 /// Whether a known failure of `criterion` may be what a newer check has found in other words.
-fn may_explain(criterion: u8, result: &CheckResult) -> bool {
+fn may_explain(criterion: Criterion, result: &CheckResult) -> bool {
     // The fuzzer meets a wrong choice of profile as a request that was decoded or refused wrongly.
-    let is_about_the_choice = ![6, 7, 12].contains(&criterion);
+    let is_about_the_choice = ![AC_6, AC_7, AC_12].contains(&criterion);
     let is_misreading =
         ["wire-decoding", "wire-malformed", "wire-old-rpc", "wire-errors"].contains(&result.id);
     criterion == result.criterion || is_about_the_choice && is_misreading
 }
 
 /// The criteria that the accepted failures bear on.
-fn failing_criteria(report: &Report) -> Vec<u8> {
+fn failing_criteria(report: &Report) -> Vec<Criterion> {
     let accepted = report.checks.iter().filter(|it| it.known && it.status == Status::Fail);
     accepted.filter(|it| it.id != GENERATED.id).flat_map(|it| [it.criterion, it.tested]).collect()
 }
 
 /// `report` has been through [`accept`].
-pub(super) fn standing(entry: &Entry, report: &Report) -> Standing {
+pub(super) fn state(entry: &Entry, report: &Report) -> EntryState {
     let Some(now) = report.checks.iter().find(|result| result.id == entry.check) else {
         return match entry.check == RETIRED_CHECK {
-            true => Standing::Unmet("names a check that was retired".into()),
-            false => entry.standing(report),
+            true => EntryState::Unmet("names a check that was retired".into()),
+            false => entry.state(report),
         };
     };
     let is_excused = match entry.status {
@@ -84,9 +85,9 @@ pub(super) fn standing(entry: &Entry, report: &Report) -> Standing {
         // Its failure may now be blamed on another check.
         _ => failing_criteria(report).contains(&now.tested),
     };
-    match entry.standing(report) {
-        _ if now.known && entry.status == Status::Fail => Standing::Met,
-        Standing::Stale(why) if is_excused => Standing::Unmet(why),
-        standing => standing,
+    match entry.state(report) {
+        _ if now.known && entry.status == Status::Fail => EntryState::Met,
+        EntryState::Stale(why) if is_excused => EntryState::Unmet(why),
+        state => state,
     }
 }

@@ -7,14 +7,14 @@ mod selection;
 mod table;
 
 use crate::audit::check::Check;
-use crate::spec::criterion;
+use crate::spec::AC_8;
 pub use table::NamedCheck;
 
 /// The check that stands for the generated scenarios. What they find counts against the criterion
 /// that it breaks.
 pub const GENERATED: Check = Check {
     id: "random-sequences",
-    criterion: criterion(8),
+    criterion: AC_8,
     rules: &[],
     advisory: false,
     reported: false,

@@ -29,106 +29,106 @@ const fn b_spelled(spelling: Spelling) -> Operation {
 }
 
 checks! {
-    "override-missing": 4 [], "An override that names no profile is refused",
+    "override-missing": AC_4 [], "An override that names no profile is refused",
         [default(A), call(CALL.naming(Id::UNKNOWN)), call(CALL.on(B))];
-    "override-deleted": 4 [], "A deleted override is refused",
+    "override-deleted": AC_4 [], "A deleted override is refused",
         [default(A), call(CALL.on(C)), delete(C), call(CALL.on(C))];
-    "override-disabled": 4 [], "A disabled override is refused",
+    "override-disabled": AC_4 [], "A disabled override is refused",
         [default(A), call(CALL.on(C)), disable(C), call(CALL.on(C))];
-    "override-in-workspace": 4 [], "An override that belongs to a workspace is refused",
+    "override-in-workspace": AC_4 [], "An override that belongs to a workspace is refused",
         [default(A), call(CALL.on(InWorkspace)), call(CALL.on(B))];
-    "override-passthrough": 4 [], "A CLI passthrough override is refused",
+    "override-passthrough": AC_4 [], "A CLI passthrough override is refused",
         [default(A), call(CALL.on(Passthrough)), call(CALL.on(B))];
-    "override-no-inference": 4 [], "An override whose agent cannot infer is refused",
+    "override-no-inference": AC_4 [], "An override whose agent cannot infer is refused",
         [default(A), call(CALL.on(NoInference)), call(CALL.on(B))];
-    "override-blank": 4 [2], "A blank override is an override, and is refused",
+    "override-blank": AC_4 [2], "A blank override is an override, and is refused",
         [default(A), text(Literal::Blank), text(Literal::LineBreak), CONTROL];
-    "override-padded": 4 [2], "An override is not trimmed",
+    "override-padded": AC_4 [2], "An override is not trimmed",
         [default(A), b_spelled(Spelling::Padded), call(CALL.on(B))];
-    "override-near-miss": 4 [2], "An override matches by neither prefix, pattern nor case",
+    "override-near-miss": AC_4 [2], "An override matches by neither prefix, pattern nor case",
         [default(A), b_spelled(Spelling::Shortened), text(Literal::Percent),
          b_spelled(Spelling::SwappedCase), call(CALL.on(B))];
-    "override-not-utf8": 4 [], "An override that is not UTF-8 is refused",
+    "override-not-utf8": AC_4 [], "An override that is not UTF-8 is refused",
         [default(A), call(CALL.with(Encoding::NotUtf8)), CONTROL];
-    "override-wrong-wire-type": 4 [] WireTypeDropped, "An override of the wrong wire type is refused, not dropped",
+    "override-wrong-wire-type": AC_4 [] WireTypeDropped, "An override of the wrong wire type is refused, not dropped",
         [default(A), call(CALL.with(Encoding::WrongWireType)), CONTROL];
-    "override-wording": 4 [] Wording, "A refused override has the message that plugins match",
+    "override-wording": AC_4 [] Wording, "A refused override has the message that plugins match",
         [call(CALL.naming(Id::UNKNOWN)), call(CALL.on(C)), disable(C), call(CALL.on(C))];
 
-    "default-unset": 5 [], "With no default, a call is refused",
+    "default-unset": AC_5 [], "With no default, a call is refused",
         [call(CALL.on(A)), call(CALL)];
-    "default-cleared": 5 [], "A cleared default is not remembered",
+    "default-cleared": AC_5 [], "A cleared default is not remembered",
         [default(A), CONTROL, NO_DEFAULT, call(CALL)];
-    "default-stays-cleared": 5 [], "A cleared default does not come back after a restart",
+    "default-stays-cleared": AC_5 [], "A cleared default does not come back after a restart",
         [default(A), NO_DEFAULT, RESTART, call(CALL), call(CALL.on(A))];
-    "default-missing": 5 [], "A default that names no profile is refused",
+    "default-missing": AC_5 [], "A default that names no profile is refused",
         [default(A), CONTROL, default_id(Id::UNKNOWN), call(CALL)];
-    "default-deleted": 5 [], "A deleted default is refused",
+    "default-deleted": AC_5 [], "A deleted default is refused",
         [default(C), CONTROL, delete(C), call(CALL)];
-    "default-disabled": 5 [], "A disabled default is refused",
+    "default-disabled": AC_5 [], "A disabled default is refused",
         [default(C), CONTROL, disable(C), call(CALL)];
-    "default-in-workspace": 5 [], "A default that belongs to a workspace is refused",
+    "default-in-workspace": AC_5 [], "A default that belongs to a workspace is refused",
         [default(InWorkspace), call(CALL), call(CALL.on(A))];
-    "default-passthrough": 5 [], "A CLI passthrough default is refused",
+    "default-passthrough": AC_5 [], "A CLI passthrough default is refused",
         [default(Passthrough), call(CALL), call(CALL.on(A))];
-    "default-no-inference": 5 [], "A default whose agent cannot infer is refused",
+    "default-no-inference": AC_5 [], "A default whose agent cannot infer is refused",
         [default(NoInference), call(CALL), call(CALL.on(A))];
-    "default-wording": 5 [] Wording, "An unset default has the message that plugins match",
+    "default-wording": AC_5 [] Wording, "An unset default has the message that plugins match",
         [call(CALL), call(CALL.on(A))];
 
-    "denied-default": 6 [], "Without `agent_invoke`, a default call is refused",
+    "denied-default": AC_6 [], "Without `agent_invoke`, a default call is refused",
         [default(A), call(DENIED), CONTROL];
-    "denied-override": 6 [], "Without `agent_invoke`, an override is refused",
+    "denied-override": AC_6 [], "Without `agent_invoke`, an override is refused",
         [call(DENIED.on(A)), call(CALL.on(A))];
-    "denied-undeclared": 6 [], "A manifest that leaves `agent_invoke` out does not get it",
+    "denied-undeclared": AC_6 [], "A manifest that leaves `agent_invoke` out does not get it",
         [default(A), call(CALL.by(Undeclared)), CONTROL];
-    "denied-after-upgrade": 6 [], "An upgrade that drops `agent_invoke` loses it",
+    "denied-after-upgrade": AC_6 [], "An upgrade that drops `agent_invoke` loses it",
         [default(A), call(CALL.by(Other)), upgrade(Other, Capabilities::OnlyOthers),
          call(CALL.by(Other))];
-    "denied-old-rpc": 6 [], "Without `agent_invoke`, the old RPC is refused",
+    "denied-old-rpc": AC_6 [], "Without `agent_invoke`, the old RPC is refused",
         [default(A), call(DENIED.over(Rpc::Old)), CONTROL];
-    "denied-before-resolving": 6 [4], "Permission is refused ahead of a bad default or override",
+    "denied-before-resolving": AC_6 [4], "Permission is refused ahead of a bad default or override",
         [call(DENIED), call(DENIED.naming(Id::UNKNOWN)), call(CALL.on(A))];
-    "denied-before-storage": 6 [4], "Permission is refused ahead of a storage failure",
+    "denied-before-storage": AC_6 [4], "Permission is refused ahead of a storage failure",
         [default(A), call(DENIED.during(DefaultUnreadable)),
          call(DENIED.on(A).during(ProfilesUnreadable)), CONTROL];
-    "denied-reads-nothing": 6 [4] Reads, "A refused plugin causes no read of settings or profiles",
+    "denied-reads-nothing": AC_6 [4] Reads, "A refused plugin causes no read of settings or profiles",
         [default(A), call(DENIED.counted()), call(DENIED.on(A).counted()), CONTROL]
         or [default(A), call(CALL.during(DefaultStalled)), call(DENIED.during(DefaultStalled)),
             call(CALL.during(ProfilesStalled)), call(DENIED.on(A).during(ProfilesStalled))];
-    "denied-with-selector": 6 [11], "A saved profile grants no permission",
+    "denied-with-selector": AC_6 [11], "A saved profile grants no permission",
         [default(A), save_in(Denied, AgentProfile, Id::of(A)), call(DENIED), call(DENIED.on(A)), CONTROL];
-    "denied-wording": 6 [] Wording, "A refused plugin gets the message that plugins match",
+    "denied-wording": AC_6 [] Wording, "A refused plugin gets the message that plugins match",
         [default(A), call(CALL.by(Denied)), CONTROL];
 
-    "agent-error": 7 [9, 10], "An agent's error is operational, and no other profile runs",
+    "agent-error": AC_7 [9, 10], "An agent's error is operational, and no other profile runs",
         [default(A), call(CALL.on(B).ending(FailsMidAnswer)),
          call(CALL.ending(FailsMidAnswer)), call(CALL.on(B))];
-    "agent-crash": 7 [9, 10], "An agent's crash is operational, and no other profile runs",
+    "agent-crash": AC_7 [9, 10], "An agent's crash is operational, and no other profile runs",
         [default(A), call(CALL.on(B).failing(FailsMidAnswer, Crash)), call(CALL.on(B))];
-    "agent-start": 7 [9, 10], "An agent that fails before its prompt leads to no other profile",
+    "agent-start": AC_7 [9, 10], "An agent that fails before its prompt leads to no other profile",
         [default(A), add(B), call(CALL.on(B).ending(FailsAtStart)),
          call(CALL.on(B).ending(FailsAtSession)), call(CALL.on(B))];
-    "agent-rate-limit": 7 [9, 10], "A rate limit is operational, and no other profile runs",
+    "agent-rate-limit": AC_7 [9, 10], "A rate limit is operational, and no other profile runs",
         [default(A), call(CALL.on(B).failing(FailsAtPrompt, RateLimit)), call(CALL.on(B))];
-    "agent-unusable": 7 [9], "A model that the agent lacks leads to no other model or profile",
+    "agent-unusable": AC_7 [9], "A model that the agent lacks leads to no other model or profile",
         [default(A), call(CALL.on(UnknownModel)), CONTROL];
-    "failure-kinds": 7 [10], "A bad profile and a failed agent give different codes",
+    "failure-kinds": AC_7 [10], "A bad profile and a failed agent give different codes",
         [call(CALL.naming(Id::UNKNOWN)), call(CALL.on(B).ending(FailsMidAnswer)), call(CALL.on(B))];
-    "cancellation": 7 [10], "A cancelled call stops its agent, and no other profile runs",
+    "cancellation": AC_7 [10], "A cancelled call stops its agent, and no other profile runs",
         [default(A), call(CALL.on(B).ending(Cancelled)), call(CALL.on(B))];
-    "deadline": 7 [10], "A call past its deadline ends as DeadlineExceeded, and stops its agent",
+    "deadline": AC_7 [10], "A call past its deadline ends as DeadlineExceeded, and stops its agent",
         [default(A), call(CALL.on(B)), call(CALL.on(B).ending(Expires))];
-    "storage-default": 7 [8], "A default that cannot be read is not taken for an unset one",
+    "storage-default": AC_7 [8], "A default that cannot be read is not taken for an unset one",
         [default(A), call(CALL.during(DefaultUnreadable)), CONTROL];
-    "storage-profiles": 7 [10], "A profile that cannot be read is not taken for a missing one",
+    "storage-profiles": AC_7 [10], "A profile that cannot be read is not taken for a missing one",
         [default(A), call(CALL.on(B).during(ProfilesUnreadable)), call(CALL.on(B))];
-    "error-holds-no-prompt": 7 [15] PromptInError, "An error does not quote the prompt",
+    "error-holds-no-prompt": AC_7 [15] PromptInError, "An error does not quote the prompt",
         [default(A), call(CALL.ending(FailsMidAnswer)), CONTROL];
-    "answer-cut-short": 7 [] PartialAnswer, "An answer that hit the token limit is not a success",
+    "answer-cut-short": AC_7 [] PartialAnswer, "An answer that hit the token limit is not a success",
         [default(A), call(CALL.ending(MaxTokens)), CONTROL];
-    "answer-refused": 7 [] PartialAnswer, "An answer that the agent refused to finish is not a success",
+    "answer-refused": AC_7 [] PartialAnswer, "An answer that the agent refused to finish is not a success",
         [default(A), call(CALL.ending(Refusal)), CONTROL];
-    "answer-abandoned": 7 [] PartialAnswer, "An answer that the agent cancelled is not a success",
+    "answer-abandoned": AC_7 [] PartialAnswer, "An answer that the agent cancelled is not a success",
         [default(A), call(CALL.ending(AgentCancels)), CONTROL];
 }

@@ -13,70 +13,70 @@ use crate::spec::model::{Change, Edit, Encoding, Id, Literal};
 const MARK: Operation = Operation::Change(Change::Mark(Marked));
 
 checks! {
-    "default-runs": 1 [], "A call with no override runs the default",
+    "default-runs": AC_1 [], "A call with no override runs the default",
         [default(A), call(CALL)];
-    "default-empty-override": 1 [], "An empty override is no override",
+    "default-empty-override": AC_1 [], "An empty override is no override",
         [default(A), call(CALL.naming(Id::Text(Literal::Empty)))];
-    "default-after-override": 1 [], "An override does not outlast its call",
+    "default-after-override": AC_1 [], "An override does not outlast its call",
         [default(A), call(CALL.on(B)), call(CALL)];
-    "default-after-refusal": 1 [], "A refused override does not affect the next call",
+    "default-after-refusal": AC_1 [], "A refused override does not affect the next call",
         [default(A), call(CALL.naming(Id::UNKNOWN)), call(CALL)];
-    "default-model": 1 [], "The default runs on its own model",
+    "default-model": AC_1 [], "The default runs on its own model",
         [default(WithModel), call(CALL)];
-    "default-read-once": 1 [5] Reads, "A default call reads the default once",
+    "default-read-once": AC_1 [5] Reads, "A default call reads the default once",
         [default(A), call(CALL.counted())];
-    "default-wired-late": 1 [7], "A plugin that starts before the host is wired is served afterwards",
+    "default-wired-late": AC_1 [7], "A plugin that starts before the host is wired is served afterwards",
         [default(A), call(CALL.on(B).during(Unwired)), call(CALL)]
         or [default(A), call(CALL.during(Booted))];
 
-    "override-runs": 2 [17], "An override runs in place of the default",
+    "override-runs": AC_2 [17], "An override runs in place of the default",
         [default(A), call(CALL.on(B))];
-    "override-each-call": 2 [], "Each call runs its own override",
+    "override-each-call": AC_2 [], "Each call runs its own override",
         [default(A), call(CALL.on(B)), call(CALL.on(C)), call(CALL.on(A))];
-    "override-at-once": 2 [], "Calls at the same time keep their own profiles and answers",
+    "override-at-once": AC_2 [], "Calls at the same time keep their own profiles and answers",
         [default(A), Hold(CALL.on(B)), Hold(CALL), Hold(CALL.on(C)), Hold(CALL.on(B)), RELEASE];
-    "override-model": 2 [], "An override runs on its own model",
+    "override-model": AC_2 [], "An override runs on its own model",
         [default(A), call(CALL.on(WithModel))];
-    "override-own-variables": 2 [], "A profile runs with its own variables, and no other's",
+    "override-own-variables": AC_2 [], "A profile runs with its own variables, and no other's",
         [call(CALL.on(B)), call(CALL.on(A)), call(CALL.on(WithModel)), call(CALL.on(B))];
-    "override-edited": 2 [], "An edited profile runs as it now is",
+    "override-edited": AC_2 [], "An edited profile runs as it now is",
         [call(CALL.on(C)), edit(C, Edit::OtherModel), call(CALL.on(C)),
          edit(C, Edit::OtherVariables), call(CALL.on(C))];
-    "override-no-default": 2 [5], "An override runs when no default is set",
+    "override-no-default": AC_2 [5], "An override runs when no default is set",
         [call(CALL.on(B))];
-    "override-bad-default": 2 [5], "An override runs when the default is ineligible",
+    "override-bad-default": AC_2 [5], "An override runs when the default is ineligible",
         [default(C), disable(C), call(CALL.on(B))];
-    "override-unreadable-default": 2 [5], "An override runs when the default cannot be read",
+    "override-unreadable-default": AC_2 [5], "An override runs when the default cannot be read",
         [default(A), call(CALL.on(B).during(DefaultUnreadable))];
-    "override-reads-no-default": 2 [5] Reads, "An override does not read the default",
+    "override-reads-no-default": AC_2 [5] Reads, "An override does not read the default",
         [default(A), call(CALL.on(B).counted())]
         or [default(A), call(CALL.during(DefaultStalled)), call(CALL.on(B).during(DefaultStalled))];
-    "override-enabled-again": 2 [], "A profile that is enabled again runs again",
+    "override-enabled-again": AC_2 [], "A profile that is enabled again runs again",
         [default(A), disable(B), call(CALL.on(B)), enable(B), call(CALL.on(B))];
-    "override-repeated-field": 2 [], "Of a repeated `profile_id` the last counts, as in any protobuf",
+    "override-repeated-field": AC_2 [], "Of a repeated `profile_id` the last counts, as in any protobuf",
         [default(A), call(CALL.on(B)), call(CALL.on(B).with(Encoding::EarlierField))];
 
-    "config-agent-profile": 3 [], "A saved `agent_profile` does not redirect a default call",
+    "config-agent-profile": AC_3 [], "A saved `agent_profile` does not redirect a default call",
         [default(A), save(AgentProfile, B), call(CALL)];
-    "config-utility-agent": 3 [14], "A saved `utility_agent` does not redirect a default call",
+    "config-utility-agent": AC_3 [14], "A saved `utility_agent` does not redirect a default call",
         [default(A), save(UtilityAgent, B), call(CALL)];
-    "config-other-selector": 3 [11], "A selector of another name does not redirect a default call",
+    "config-other-selector": AC_3 [11], "A selector of another name does not redirect a default call",
         [default(A), save(Reviewer, B), call(CALL)];
-    "config-plain-property": 3 [], "A plain property that holds an ID does not redirect a default call",
+    "config-plain-property": AC_3 [], "A plain property that holds an ID does not redirect a default call",
         [default(A), save(ProfileId, B), call(CALL)];
-    "config-against-override": 3 [], "A saved profile does not replace an override",
+    "config-against-override": AC_3 [], "A saved profile does not replace an override",
         [default(A), save(AgentProfile, B), call(CALL.on(C))];
-    "config-no-fallback": 3 [], "A saved profile does not stand in for a bad default or override",
+    "config-no-fallback": AC_3 [], "A saved profile does not stand in for a bad default or override",
         [save(AgentProfile, B), call(CALL), default(C), call(CALL), disable(C), call(CALL),
          call(CALL.naming(Id::UNKNOWN))];
-    "config-stale": 3 [], "A saved ID that names no profile does not stop a default call",
+    "config-stale": AC_3 [], "A saved ID that names no profile does not stop a default call",
         [default(A), save(AgentProfile, C), disable(C), call(CALL)];
-    "config-of-another": 3 [], "What another plugin has saved does not redirect a default call",
+    "config-of-another": AC_3 [], "What another plugin has saved does not redirect a default call",
         [default(A), save_in(Other, AgentProfile, Id::of(B)), call(CALL)];
-    "config-unreadable": 3 [], "A call does not need the plugin's configuration",
+    "config-unreadable": AC_3 [], "A call does not need the plugin's configuration",
         [default(A), call(CALL.during(ConfigUnreadable))];
-    "manifest-selectors": 3 [11], "A profile that the manifest names is never chosen",
+    "manifest-selectors": AC_3 [11], "A profile that the manifest names is never chosen",
         [call(CALL.by(Marked)), default(A), call(CALL.by(Marked))];
-    "record-markers": 3 [14], "A record with old markers loads, and they choose nothing",
+    "record-markers": AC_3 [14], "A record with old markers loads, and they choose nothing",
         [MARK, call(CALL.by(Marked)), default(A), call(CALL.by(Marked))];
 }

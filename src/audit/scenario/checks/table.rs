@@ -2,6 +2,7 @@
 
 use crate::audit::check::Check;
 use crate::audit::judge::Flaw;
+use crate::spec::Criterion;
 use crate::spec::model::{
     Call, Capabilities, Change, Declarations, Decoys, Edit, Id, Operation, Outage, Plugin, Profile,
     Property, Which,
@@ -22,11 +23,11 @@ pub struct NamedCheck {
 
 /// Lists checks: `id: criterion [rules] Flaw?, title, [steps] (or [steps])?;`.
 macro_rules! checks {
-    ($($id:literal: $criterion:literal $rules:tt $($flaw:ident)?, $title:literal,
+    ($($id:literal: $criterion:ident $rules:tt $($flaw:ident)?, $title:literal,
         [$($step:expr),*] $(or [$($other:expr),*])?;)*) => {
         pub(super) static CHECKS: &[super::table::NamedCheck] = &[$({
             let flaw = checks!(@flaw $($flaw)?);
-            let check = super::table::check($id, $criterion, &$rules, flaw, $title);
+            let check = super::table::check($id, crate::spec::$criterion, &$rules, flaw, $title);
             let (steps, fallback) = (&const { [$($step),*] }, &const { [$($($other),*)?] });
             super::table::NamedCheck { check, flaw, steps, fallback }
         },)*];
@@ -39,7 +40,7 @@ pub(super) use checks;
 
 pub(super) const fn check(
     id: &'static str,
-    criterion: u8,
+    criterion: Criterion,
     rules: &'static [u8],
     flaw: Option<Flaw>,
     title: &'static str,
@@ -47,7 +48,7 @@ pub(super) const fn check(
     use Flaw::*;
     let advisory = matches!(flaw, Some(flaw) if flaw.is_advisory());
     let reported = matches!(flaw, Some(Reads | Created | PromptLogged | ConfigLogged));
-    Check { id, criterion: crate::spec::criterion(criterion), rules, advisory, reported, title }
+    Check { id, criterion, rules, advisory, reported, title }
 }
 
 pub(super) const CALL: Call = Call::PLAIN;
