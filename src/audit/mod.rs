@@ -12,6 +12,7 @@ pub mod check;
 pub mod driver;
 mod error;
 pub mod fixtures;
+mod flaw;
 pub mod fuzz;
 pub mod history;
 pub mod host;

@@ -61,6 +61,16 @@ fn what_a_driver_cannot_do_is_a_gap_with_its_reason() {
 }
 
 #[test]
+fn a_driver_that_exits_at_an_unknown_operation_is_sent_no_newer_one() {
+    let line = "--only override-edited,override-runs";
+    let audited = Audited::host(&scratch(), "exits_at_an_unknown_operation", line).exits(0);
+    assert_eq!(audited.with("not_applicable"), ["override-edited"]);
+    Audited::run(&scratch(), "--only override-edited", &[]).exits(0);
+    // An audit in which nothing was tested is no pass.
+    Audited::host(&scratch(), "version_1", "--only override-edited").exits(3);
+}
+
+#[test]
 fn a_folder_without_kandev_is_refused() {
     let scratch = scratch();
     assert_has(&broken(scratch.run("audit --kandev user")), "holds kandev and agentctl");

@@ -39,6 +39,12 @@ fn the_reference_passes_the_slice() {
 }
 
 #[test]
+fn a_run_that_is_too_short_for_a_check_is_no_pass() {
+    let audited = Audited::run(&scratch(), "fuzz --inputs 1 --seed 1", &[]).exits(3);
+    assert_has(&audited.stdout, "the run ended before any input for it");
+}
+
+#[test]
 fn a_replay_shows_the_bytes_their_fields_and_what_ran() {
     let (scratch, line) = (scratch(), "fuzz --replay new/00000000080a01781800120178");
     let audited = Audited::host(&scratch, "stops_at_an_unknown_field", line).exits(1);

@@ -13,6 +13,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::protocol::{Request, Response, VERSION};
+use crate::audit::fixtures::audited_agent::LABEL_VARIABLE;
 use crate::audit::{Error, lines};
 use crate::process::{Group, Tail, drain};
 
@@ -30,6 +31,9 @@ pub struct Launch {
     pub timeout: Duration,
     /// Where its private folder is made. Sockets go in that, so the path must be short.
     pub scratch: PathBuf,
+    /// Whether it exits at an operation that it does not know. It is then sent none that is newer
+    /// than the protocol's first release.
+    pub is_fragile: bool,
 }
 
 /// Why a request was not carried out.
@@ -80,6 +84,7 @@ pub struct Driver {
     input: Option<ChildStdin>,
     output: BufReader<ChildStdout>,
     timeout: Duration,
+    is_fragile: bool,
     tail: Tail,
     stderr: AbortOnDropHandle<()>,
     child: Child,
@@ -91,7 +96,8 @@ impl Driver {
     pub fn spawn(launch: &Launch, on_log: impl Fn(&[u8]) + Send + 'static) -> Result<Self, Error> {
         let mut group = Group::new(&launch.scratch)?;
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", &launch.command]);
+        // Each profile sets this too, and its value must win over the host's own.
+        shell.args(["-c", &launch.command]).env(LABEL_VARIABLE, "inherited");
         let mut child = group
             .spawn(shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
         let (Some(output), Some(stderr)) = (child.stdout.take(), child.stderr.take()) else {
@@ -104,7 +110,8 @@ impl Driver {
             on_log(bytes);
         })));
         let (input, output) = (child.stdin.take(), BufReader::new(output));
-        Ok(Self { input, output, timeout: launch.timeout, tail, stderr, child, group })
+        let Launch { timeout, is_fragile, .. } = *launch;
+        Ok(Self { input, output, timeout, is_fragile, tail, stderr, child, group })
     }
 
     /// A private folder that goes when the driver does.
@@ -131,6 +138,12 @@ impl Driver {
 
     /// Makes a request, and gives its result.
     pub async fn ask<T: DeserializeOwned>(&mut self, request: Request) -> Result<T, Stop> {
+        if self.is_fragile && matches!(request, Request::EditProfile { .. } | Request::Stall { .. })
+        {
+            return Err(Stop::Cannot(
+                "the driver exits at an operation that it does not know".into(),
+            ));
+        }
         let exchange = async {
             if let Some(input) = &mut self.input {
                 // A driver that has gone shows in what can be read from it.

@@ -50,6 +50,9 @@ pub enum Request {
     Census,
     /// Gives the `text` of the migration guide.
     Guide,
+    /// Any other operation. The audit sends one, to see that the driver declines it and goes on.
+    #[serde(other)]
+    Unknown,
 }
 
 /// What sort of profile to add.

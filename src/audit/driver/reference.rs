@@ -110,6 +110,7 @@ impl Driven for Reference {
                 }
                 self.host.start_plugins().await?;
             }
+            Request::Unknown => return Ok(Response::Cannot("no such operation".into())),
             Request::Wire => self.host.wire(),
             Request::Break { store: Store::Config, plugin, broken } => {
                 super::stored::damage_config(&self.folder, &plugin, broken)?;

@@ -68,7 +68,8 @@ impl Fuzz {
         let notes = vec![format!("Fuzzed the wire: {}.", tally.line())];
         host.stop().await;
         explored?;
-        let (mut checks, left_out) = causes.conclude(&self.selection, &tally.by_check);
+        let is_replay = matches!(self.extent, Extent::Replay(_));
+        let (mut checks, left_out) = causes.conclude(&self.selection, &tally.by_check, is_replay);
         CheckResult::share_time(&mut checks, tally.elapsed());
         Ok(Findings { subject, seed: Some(self.seed), notes, checks, left_out, exploration: None })
     }

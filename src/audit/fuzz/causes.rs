@@ -142,22 +142,24 @@ impl Causes {
     }
 
     /// The report's entries, and the checks that have none. `counts` says how many inputs bore on
-    /// each check: one that met none does not pass.
+    /// each check: one that met none is skipped, or for a replay left out.
     pub(super) fn conclude(
         mut self,
         selection: &Selection,
         counts: &[u64],
+        is_replay: bool,
     ) -> (Vec<CheckResult>, Vec<Check>) {
         let (mut findings, mut left_out) = (Vec::new(), Vec::new());
         for (wire, count) in CHECKS.iter().zip(counts) {
             let found: Vec<_> = self.causes.extract_if(.., |it| it.check == wire.check).collect();
             let is_idle = *count == 0 && found.is_empty() && self.stopped.is_none();
-            if is_idle || !selection.includes(&wire.check) {
+            if (is_idle && is_replay) || !selection.includes(&wire.check) {
                 left_out.push(wire.check);
             } else if found.is_empty() {
                 let mut finding = CheckResult::new(&wire.check);
                 finding.steps.push(Evidence::done(format!("send {count} {}", wire.inputs)));
-                self.stopped.iter().for_each(|reason| finding.skip(reason.clone()));
+                let idle = is_idle.then(|| "the run ended before any input for it".into());
+                self.stopped.clone().or(idle).into_iter().for_each(|reason| finding.skip(reason));
                 findings.push(finding);
             } else {
                 findings.extend(found.into_iter().map(|cause| cause.finding));

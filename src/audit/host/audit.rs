@@ -73,18 +73,15 @@ impl Audit {
 
         progress(0, 1, "starting the host");
         let since = Instant::now();
-        let mut runner =
-            Runner::start(&self.launch, Generation::Revised, Patience::CHECKING).await?;
-        let generation = runner.learn_generation().await;
+        let (launch, mut runner, generation) = self.start().await?;
         let (Started { name, version, parallel }, guide) =
             (runner.started.clone(), runner.guide().await);
         let explores = selection.includes(&GENERATED)
             && generation == Generation::Revised
             && self.replay.is_none();
         let size = explores.then_some((self.calls, since + self.time));
-        let player =
-            Player::new((&self.launch, generation), named.len(), self.seed, size, progress);
-        let trials = || Trials { launch: &self.launch, generation, progress };
+        let player = Player::new((&launch, generation), named.len(), self.seed, size, progress);
+        let trials = || Trials { launch: &launch, generation, progress };
         let mut entries = Entries::new(trials(), selection, &self.command);
         let mut notes = Vec::new();
         if generation == Generation::Old {
@@ -153,6 +150,24 @@ impl Audit {
             left_out,
             exploration: Some(exploration),
         })
+    }
+
+    /// Starts the first host, and finds out what the driver and the host know.
+    async fn start(&self) -> Result<(Launch, Runner, Generation), Error> {
+        let mut launch = self.launch.clone();
+        loop {
+            let mut runner =
+                Runner::start(&launch, Generation::Revised, Patience::CHECKING).await?;
+            let generation = runner.learn_generation().await;
+            if launch.is_fragile
+                || runner.has_ended_early()
+                || runner.survives_an_unknown_operation().await
+            {
+                return Ok((launch, runner, generation));
+            }
+            runner.finish(Duration::ZERO).await;
+            launch.is_fragile = true;
+        }
     }
 
     fn fuzz(&self, selection: &Selection) -> Fuzz {

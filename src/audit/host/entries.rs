@@ -10,7 +10,7 @@ use super::trials::{Cause, Sighting, Trials};
 use crate::audit::check::{Check, Selection};
 use crate::audit::history::{Gap, History};
 use crate::audit::judge::{Flaw, Judgement, Violation, judge};
-use crate::audit::report::{CheckResult, Reproduced, Status};
+use crate::audit::report::{CheckResult, Reproduced};
 use crate::audit::scenario::Scenario;
 use crate::audit::scenario::checks::{self, GENERATED, NamedCheck};
 
@@ -92,7 +92,7 @@ impl<'a> Entries<'a> {
             entry.steps = evidence((history, &judgement), steps.clone(), None);
             let spans = history.steps[steps.clone()].iter().map(|step| step.end - step.start);
             entry.seconds = spans.sum::<std::time::Duration>().as_secs_f64();
-            gap.iter().for_each(|gap| leave_out(&mut entry, gap));
+            gap.iter().for_each(|gap| entry.leave_out(gap));
             self.played.push(entry);
         }
         let mut has_failed = false;
@@ -287,7 +287,7 @@ impl<'a> Entries<'a> {
         let mut entries: Vec<_> = failures.into_iter().map(|(entry, _)| entry).collect();
         for mut played in self.played {
             if let Some(why) = self.gaps.get(played.id) {
-                leave_out(&mut played, &Gap::Untested((*why).into()));
+                played.leave_out(&Gap::Untested((*why).into()));
             }
             match entries.iter_mut().find(|entry| entry.id == played.id) {
                 Some(failure) => failure.seconds = played.seconds,
@@ -306,12 +306,5 @@ fn home(violation: &Violation) -> Option<Check> {
     match nearest[..] {
         [check] => Some(check),
         _ => nearest.first().copied().or(showing().next()).filter(|check| check.advisory),
-    }
-}
-
-pub(super) fn leave_out(entry: &mut CheckResult, gap: &Gap) {
-    entry.skip(gap.reason().into());
-    if matches!(gap, Gap::NotApplicable(_)) {
-        entry.status = Status::Inapplicable;
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::entries::{Entries, PREDATES, Segment, leave_out};
+use super::entries::{Entries, PREDATES, Segment};
 use crate::audit::check::Check;
 use crate::audit::driver::Launch;
 use crate::audit::history::Gap;
@@ -82,7 +82,7 @@ impl<'a> Player<'a> {
     ) -> Result<Vec<(Played, Vec<Segment>)>, Error> {
         let mut skip = |check: &Check, why: &str| {
             let mut entry = CheckResult::new(check);
-            leave_out(&mut entry, &Gap::Untested(why.into()));
+            entry.skip(why.into());
             entries.add_played(entry);
         };
         if self.generation == Generation::Old {

@@ -2,8 +2,8 @@
 
 use tonic::Code;
 
-use super::flaw::Flaw;
 use super::timeline::Timeline;
+use crate::audit::flaw::Flaw;
 use crate::audit::history::{CallOutcome, CallRecord, History, Run, RunOutcome, Status};
 use crate::audit::text::quote;
 use crate::spec::model::{Allowed, Dimension, Ending, ProfileRecord};

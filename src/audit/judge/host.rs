@@ -6,9 +6,9 @@ use std::path::Path;
 use tonic::Code;
 
 use super::call::{JudgedCall, Mismatch, profile_name};
-use super::flaw::{Flaw, Violation};
 use super::outcome::quotes_config;
 use super::timeline::Timeline;
+use crate::audit::flaw::{Flaw, Violation};
 use crate::audit::history::{
     CallOutcome, CallRecord, Event, EventKind, Found, History, Run, Status, Time, Trace,
 };

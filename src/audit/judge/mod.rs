@@ -1,7 +1,6 @@
 //! A pure function from a history to the ways in which it departs from `spec`'s model.
 
 mod call;
-mod flaw;
 mod host;
 mod outcome;
 mod runs;
@@ -9,5 +8,5 @@ mod runs;
 mod tests;
 mod timeline;
 
-pub use flaw::{Flaw, Violation};
+pub use super::flaw::{Flaw, Violation};
 pub use host::{Judgement, judge};

@@ -1,9 +1,9 @@
 //! Judges what the plugin got from one call.
 
 use super::call::{JudgedCall, Mismatch};
-use super::flaw::Flaw;
 use super::runs::difference;
 use crate::audit::fixtures::audited_agent::ECHO;
+use crate::audit::flaw::Flaw;
 use crate::audit::history::{CallOutcome, RunOutcome, Status};
 use crate::spec::model::{Allowed, CANARIES, Dimension, Ending, Outage, Prompt, Rpc};
 use crate::spec::{AC_1, AC_2, AC_6, AC_7, AC_12};

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::call::{JudgedCall, Mismatch};
-use super::flaw::Flaw;
 use crate::audit::fixtures::acp::Record;
+use crate::audit::flaw::Flaw;
 use crate::audit::history::{EventKind, Run, RunOutcome, Time};
 use crate::audit::text::quote;
 use crate::spec::ProfileState;

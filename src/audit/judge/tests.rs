@@ -5,7 +5,7 @@ mod builder;
 use builder::{Builder, DIRECTORY, SECRET, host};
 use tonic::Code;
 
-use super::flaw::Flaw::{self, *};
+use crate::audit::flaw::Flaw::{self, *};
 use crate::audit::history::RunOutcome::{self, Failed, Incomplete, Stopped};
 use crate::audit::history::{EventKind, Found};
 use crate::spec::model::Profile::{A, B};

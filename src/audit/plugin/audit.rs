@@ -110,7 +110,7 @@ impl Audit {
             exploration: None,
             subject: report::Subject { kind: "plugin", name, version },
             seed: None,
-            notes: self.notes(subject, histories.len()),
+            notes: self.notes(subject, &traits, histories.len()),
             checks,
             left_out,
         })
@@ -118,6 +118,9 @@ impl Audit {
 
     /// Plays the scenario once, as it is written. Returns each way in which the plugin differed.
     pub async fn test(&self) -> Result<Vec<String>, Error> {
+        if self.scenario.trigger.target == Target::Nothing && self.scenario.expect.is_none() {
+            return Err("it has no `trigger` and no `expect`, so it would test nothing".into());
+        }
         let prepared = self.prepare()?;
         let trial = scenario::as_written(&prepared.subject);
         let history = self.player(&prepared, None).play(trial, self.output.clone()).await;
@@ -223,12 +226,17 @@ impl Audit {
         histories
     }
 
-    fn notes(&self, subject: &Subject, trials: usize) -> Vec<String> {
+    fn notes(&self, subject: &Subject, traits: &Traits, trials: usize) -> Vec<String> {
         let mut notes = Vec::new();
         if self.quick {
             notes.push(format!(
                 "A quick audit: only the {trials} commonest circumstances were tried."
             ));
+        }
+        if traits.calls > 0 && !traits.repeats {
+            let note = "A second trigger caused no call, so only the first request of each process \
+                        was judged. If it ignores what it has seen, put ${n} into the trigger.";
+            notes.push(note.into());
         }
         if !subject.has_preference() {
             let note = "No `format: agent-profile` property holds a preference, so none was checked. \

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::audit::check::Check;
+use crate::audit::history::Gap;
 use crate::spec::Criterion;
 
 /// What came of one check. A check with several findings has a result for each.
@@ -149,6 +150,13 @@ impl CheckResult {
 
     pub(in crate::audit) fn skip(&mut self, reason: String) {
         (self.status, self.reason) = (Status::Skipped, Some(reason));
+    }
+
+    pub(in crate::audit) fn leave_out(&mut self, gap: &Gap) {
+        self.skip(gap.reason().into());
+        if matches!(gap, Gap::NotApplicable(_)) {
+            self.status = Status::Inapplicable;
+        }
     }
 
     pub(in crate::audit) fn miss(&mut self) {

@@ -143,7 +143,7 @@ impl Report {
         let has_gap = self.checks.iter().any(|it| it.counts_as(Status::Skipped) && !it.known);
         // A baseline can accept gaps, but not an audit in which nothing held.
         let has = |status| self.checks.iter().any(|it| it.status == status);
-        let is_empty = has(Status::Skipped) && !has(Status::Pass);
+        let is_empty = (has(Status::Skipped) || has(Status::Inapplicable)) && !has(Status::Pass);
         self.result = if has_failure || !self.stale_baseline.is_empty() {
             Outcome::Fail
         } else if has_gap || is_empty {

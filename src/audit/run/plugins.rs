@@ -66,7 +66,13 @@ pub(super) fn manifest(plugin: Plugin, version: usize, state: &HostState) -> Val
     }
     match record.declarations {
         Declarations::Plain => {}
-        Declarations::Version2 => manifest["api_version"] = 2.into(),
+        Declarations::Version2 => {
+            manifest["api_version"] = 2.into();
+            // So that upgrades add and retire selectors. These are never saved.
+            for format in ["agent-profile", "utility-agent"] {
+                properties[format!("spare-{format}")] = json!({"type": "string", "format": format});
+            }
+        }
         Declarations::Selectors => {
             for (name, value) in markers(state) {
                 if let Some(property) = properties.get_mut(&name) {

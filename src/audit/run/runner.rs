@@ -101,6 +101,12 @@ impl Runner {
         self.session.generation()
     }
 
+    /// Whether the driver goes on after an operation that it does not know, as it should.
+    pub async fn survives_an_unknown_operation(&mut self) -> bool {
+        let told = self.session.operator.driver.tell(Request::Unknown).await;
+        !matches!(told, Err(Stop::Broken(_)))
+    }
+
     /// The host's migration guide, if its driver has one.
     pub async fn guide(&mut self) -> Option<String> {
         #[derive(serde::Deserialize)]

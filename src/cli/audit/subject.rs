@@ -29,7 +29,12 @@ impl SubjectArguments {
         let program = word(&std::env::current_exe()?);
         let built_in = || format!("exec {program} {options} audit driver{}", self.options());
         let command = self.driver.clone().unwrap_or_else(built_in);
-        Ok(Launch { command, scratch: socket_root(), timeout: self.driver_timeout })
+        Ok(Launch {
+            command,
+            scratch: socket_root(),
+            timeout: self.driver_timeout,
+            is_fragile: false,
+        })
     }
 
     /// The command line that runs `subcommand` on this host, with this program as its user called it.

@@ -17,12 +17,16 @@ struct Counts {
 }
 
 /// A call that is under way.
-pub(super) struct PendingCall<'a>(&'a Activity);
+pub(super) struct PendingCall<'a> {
+    activity: &'a Activity,
+    /// A call that is dropped without this, as at its deadline, counts as failed.
+    pub has_succeeded: bool,
+}
 
 impl Activity {
     pub(super) fn begin(&self) -> PendingCall<'_> {
         self.0.send_modify(|counts| counts.started += 1);
-        PendingCall(self)
+        PendingCall { activity: self, has_succeeded: false }
     }
 
     /// How many calls have begun so far.
@@ -30,13 +34,9 @@ impl Activity {
         self.0.borrow().started
     }
 
-    /// How many calls have returned an error so far.
+    /// How many calls have ended without an answer so far.
     pub fn failed(&self) -> u64 {
         self.0.borrow().failed
-    }
-
-    pub(super) fn note_failure(&self) {
-        self.0.send_modify(|counts| counts.failed += 1);
     }
 
     /// Waits until more than `mark` calls have begun, all have ended and no other has followed for
@@ -56,6 +56,22 @@ impl Activity {
 
 impl Drop for PendingCall<'_> {
     fn drop(&mut self) {
-        self.0.0.send_modify(|counts| counts.finished += 1);
+        self.activity.0.send_modify(|counts| {
+            counts.finished += 1;
+            counts.failed += u64::from(!self.has_succeeded);
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_that_is_dropped_has_failed() {
+        let activity = Activity::default();
+        activity.begin().has_succeeded = true;
+        drop(activity.begin());
+        assert_eq!((activity.started(), activity.failed()), (2, 1));
     }
 }

@@ -51,7 +51,7 @@ impl Host for PluginHost {
         prompt: &str,
         options: &[UtilityAgentOptions],
     ) -> Result<String, Error> {
-        let _call = self.activity.begin();
+        let mut call = self.activity.begin();
         let mut line = LogLine {
             plugin: &self.name,
             is_override: options.iter().any(|option| !option.profile_id.is_empty()),
@@ -62,7 +62,8 @@ impl Host for PluginHost {
         let result =
             self.invoker.invoke(prompt, options, |id| line.profile = Some(id.clone())).await;
         line.outcome = result.as_ref().map_or_else(|error| error.reason().name(), |_| "OK");
-        result.inspect_err(|_| self.activity.note_failure())
+        call.has_succeeded = result.is_ok();
+        result
     }
 
     async fn get_config(&self) -> Result<Config, Error> {

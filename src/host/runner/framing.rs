@@ -29,6 +29,10 @@ pub(super) struct Message<'a> {
     pub(super) error: Option<&'a RawValue>,
 }
 
+/// How the kinds of update start whose loss could change the answer, or let a wrong one pass.
+const DECISIVE_UPDATES: [&str; 5] =
+    ["\"agent_message_chunk", "\"tool_call", "\"notice", "\"current_mode", "\"config_option"];
+
 pub(super) struct MessageReader<R> {
     output: BufReader<R>,
     /// The start of the next line. It is kept here so that a wait can be given up without loss.
@@ -39,7 +43,7 @@ pub(super) struct MessageReader<R> {
     line_has_message: bool,
     /// The latest line before `line` that held a message.
     previous: Vec<u8>,
-    /// A piece of the answer that stood in a line of text. Either a log quotes the message beside
+    /// A decisive update that stood in a line of text. Either a log quotes the message beside
     /// it, or it is a message that the text has damaged.
     quoted: Option<String>,
     /// The latest line that was no message.
@@ -86,7 +90,8 @@ impl<R: AsyncRead + Unpin> MessageReader<R> {
         if stands_alone && length.is_none() && contains(json, "\"jsonrpc\"") {
             return Err(damaged());
         }
-        if contains(rest, "\"sessionUpdate\"") && contains(rest, "\"agent_message_chunk\"") {
+        let is_kind = |kind: &&str| contains(rest, kind);
+        if contains(rest, "\"sessionUpdate\"") && DECISIVE_UPDATES.iter().any(is_kind) {
             // The second half of a message.
             if contains(before, "\"params\":") {
                 return Err(damaged());

@@ -210,6 +210,9 @@ impl HostState {
             Profile::UnknownModel => (Some("scripted-1-l"), BTreeMap::new()),
             // No system starts a process with a NUL in a variable.
             Profile::Unstartable => (None, [(format!("{VARIABLE_PREFIX}NUL"), "\0".into())].into()),
+            Profile::InWorkspace | Profile::Passthrough | Profile::NoInference => {
+                (self.changes.is_multiple_of(2).then_some(MODELS[1]), BTreeMap::new())
+            }
             _ => (None, BTreeMap::new()),
         };
         let definition = Definition { model, variables };

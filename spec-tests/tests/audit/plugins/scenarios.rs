@@ -104,6 +104,8 @@ fn a_slip_in_a_scenario_is_refused_with_its_cause() {
         scratch.write("s.yaml", scenario);
         assert_has(&broken(scratch.run("audit plugin notes --scenario s.yaml")), cause);
     }
+    scratch.write("s.yaml", "completions: Milk.");
+    scratch.run(TEST).fails("would test nothing");
     assert_has(&broken(scratch.run("audit --seed 1 plugin notes --no-trigger")), "--seed");
 }
 

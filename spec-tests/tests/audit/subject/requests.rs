@@ -55,6 +55,10 @@ impl Driver {
         let is_repeated = |it: &Value| it["op"] == op && it["plugin"] == request["plugin"];
         match (name, &*op) {
             ("version_1", "edit_profile" | "stall") => return cannot,
+            // As the driver of 0.1.0 does.
+            ("exits_at_an_unknown_operation", "edit_profile" | "stall" | "unknown") => {
+                std::process::exit(2)
+            }
             ("basic_operations", _) if !BASIC.contains(&&*op) => return cannot,
             ("numbers_profiles", "add_profile") => {
                 let id = (1..).map(|it: u32| it.to_string()).find(|it| self.ids.insert(it.clone()));

@@ -87,6 +87,7 @@ fn ac_12_a_tool_call_fails_a_call_unless_the_profile_allows_tools() {
         (narrated, TOOL),
         ("tool tool_call_update t; say stray", TOOL),
         ("say stray; tool tool_call t; sleep 600", TOOL),
+        ("say stray; printf 'note: '; tool tool_call t; say stray", Err("malformed JSON-RPC")),
         ("say stray; permission", TOOL),
         ("permission; say a", Ok("a")),
     ];

@@ -131,6 +131,7 @@ impl Kandev {
             }
             Request::Reads => return cannot("Kandev does not count its reads of settings"),
             Request::Census => return Ok(Response::Ok(self.census()?.into())),
+            Request::Unknown => return cannot("no such operation"),
             Request::Guide => return cannot("Kandev's binaries come with no migration guide"),
         }
         Ok(Response::Ok(Value::Null))

@@ -8,6 +8,7 @@ use super::calls::{self, Habits};
 use super::leaks::Search;
 use super::offence::Offence;
 use super::{expectations, process, replies};
+use crate::audit::history::Gap;
 use crate::audit::plugin::checks::Duty;
 use crate::audit::plugin::history::{Event, History, calls_in};
 use crate::audit::plugin::scenario::{CALL, Step, Traits};
@@ -29,12 +30,13 @@ pub(in crate::audit::plugin) fn judge(
     duties: &[Duty],
 ) -> Vec<CheckResult> {
     let (habits, search) = (Habits::of(histories), Search::new(subject, traits, names, histories));
+    let has_replies = replies::reports_outcome(subject, traits);
     let mut offences = Vec::new();
     for history in histories {
         let mut found = process::offences(history);
         if traits.calls > 0 {
             found.extend(calls::offences(subject, traits, &habits, history));
-            found.extend(replies::offence(traits, histories, history));
+            found.extend(replies::offence(subject, histories, history).filter(|_| has_replies));
             found.extend(search.offences(subject, history));
         }
         if history.trial.duty == Duty::Scenario {
@@ -54,6 +56,16 @@ pub(in crate::audit::plugin) fn judge(
         let kinds: BTreeSet<_> = own.iter().map(|(_, offence)| offence.kind).collect();
         let of_kind = |kind| Vec::from_iter(own.iter().copied().filter(|it| it.1.kind == kind));
         match kinds.is_empty() {
+            true if matches!(duty, Duty::Blame | Duty::FailureKinds)
+                && traits.calls > 0
+                && !has_replies =>
+            {
+                let mut result = CheckResult::new(&duty.check());
+                result.leave_out(&Gap::NotApplicable(
+                    "it replies before its call, or not at all".into(),
+                ));
+                vec![result]
+            }
             true => vec![no_offence(*duty, traits, &search, histories)],
             false => kinds.into_iter().map(|kind| failure(&of_kind(kind))).collect(),
         }

@@ -6,6 +6,7 @@ use super::offence::Offence;
 use crate::audit::plugin::checks::Duty;
 use crate::audit::plugin::history::{Event, History, Reply};
 use crate::audit::plugin::scenario::{CALL, Fault, Traits};
+use crate::audit::plugin::subject::Subject;
 use crate::spec::{Cause, Failure};
 
 /// A reply with one of these sends its reader to the configuration.
@@ -13,16 +14,21 @@ const BLAMING_WORDS: [&str; 5] = ["setting", "configur", "eligible", "choose", "
 /// Unless it has one of these too.
 const HEDGING_WORDS: [&str; 3] = ["again", "later", "retry"];
 
+/// Whether it has a reply that could say how its call went.
+pub(super) fn reports_outcome(subject: &Subject, traits: &Traits) -> bool {
+    traits.calls_before_reply || subject.scenario.follow_up.is_some()
+}
+
 /// The offence of `history`, if the plugin replies to an operational failure there as it does to a
 /// refusal in another of `histories`. The first of those is the control.
 pub(super) fn offence(
-    traits: &Traits,
+    subject: &Subject,
     histories: &[History],
     history: &History,
 ) -> Option<Offence> {
-    let (code, reply) = first_failure(history).filter(|_| traits.calls_before_reply)?;
+    let (code, reply) = failure(subject, history)?;
     let is_operational = |it| Cause::Operational(it).accepts_code(code as i32);
-    let mut refusals = histories.iter().filter_map(first_failure);
+    let mut refusals = histories.iter().filter_map(|other| failure(subject, other));
     let is_alike = Failure::ALL.into_iter().any(is_operational)
         && refusals.any(|refusal| refusal == (Code::FailedPrecondition, reply))
         // An acknowledgement says nothing of how the call went.
@@ -34,12 +40,16 @@ pub(super) fn offence(
     is_alike.then(|| Offence::new(duty, kind, format!("{reply}, as when its profile is refused")))
 }
 
-/// The code with which the first request's call was failed, and the plugin's reply to that request.
-fn first_failure(history: &History) -> Option<(Code, &Reply)> {
+/// The code with which a call was failed, and the reply that shows what came of it: the next one,
+/// or that to the follow-up request.
+fn failure<'a>(subject: &Subject, history: &'a History) -> Option<(Code, &'a Reply)> {
     let Fault::Error(error) = history.trial.faults_of(CALL).next()? else { return None };
     let is_failure = |it: &Event| matches!(it, Event::Injected(method) if method == CALL);
-    let mut later = history.requests().next()?.iter().skip_while(|it| !is_failure(it));
-    later.find_map(|it| if let Event::Reply(reply) = it { Some((error.code, reply)) } else { None })
+    let later = history.events.iter().skip_while(|it| !is_failure(it));
+    let mut replies =
+        later.filter_map(|it| if let Event::Reply(reply) = it { Some(reply) } else { None });
+    let reply = if subject.scenario.follow_up.is_some() { replies.last() } else { replies.next() };
+    Some((error.code, reply?))
 }
 
 fn blames_configuration(reply: &Reply) -> bool {

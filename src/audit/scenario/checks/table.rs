@@ -1,7 +1,7 @@
 //! The form of a table of checks, and short names for common steps.
 
 use crate::audit::check::Check;
-use crate::audit::judge::Flaw;
+use crate::audit::flaw::Flaw;
 use crate::spec::Criterion;
 use crate::spec::model::{
     Call, Capabilities, Change, Declarations, Decoys, Edit, Id, Operation, Outage, Plugin, Profile,
@@ -33,7 +33,7 @@ macro_rules! checks {
         },)*];
     };
     (@flaw) => { None };
-    (@flaw $flaw:ident) => { Some(crate::audit::judge::Flaw::$flaw) };
+    (@flaw $flaw:ident) => { Some(crate::audit::flaw::Flaw::$flaw) };
 }
 
 pub(super) use checks;
