@@ -9,10 +9,14 @@ use spec_tests::e2e::{Scratch, repository, tool};
 
 use crate::{Audited, scratch};
 
-/// The faults that the audit is known to miss, and why.
-const MISSED: [(&str, &str); 2] = [
-    ("shared_default_read", "calls never overlap while a store is slow"),
-    ("hung_agent_stderr_logged", "the agent never quotes its prompt"),
+/// The faults that the audit is known not to fail, and why.
+const MISSED: [(&str, &str); 6] = [
+    ("hung_agent_stderr_logged", "it is an advisory"),
+    ("stale_config_on_failed_read", "a host may keep a configuration in memory"),
+    ("id_cut_after_escaping", "no criterion says where an ID is cut"),
+    ("crash_logs_agent_stderr", "it is an advisory"),
+    ("text_before_permission_lost", "a host may drop what an agent says before it turns to a tool"),
+    ("request_limit_in_decimal", "a host may have a lower limit"),
 ];
 
 #[test]
@@ -52,9 +56,12 @@ fn a_fault_that_needs_a_queue_is_found_by_a_generated_scenario() {
 #[ignore = "needs Go, and takes many minutes"]
 fn long_search_finds_the_planted_faults() {
     let mut missed = Vec::new();
-    for (round, line) in
-        [("first", "--seed 11"), ("second", "--seed 22"), ("decoder", "fuzz --seed 1")]
-    {
+    for (round, line) in [
+        ("first", "--seed 11"),
+        ("second", "--seed 22"),
+        ("third", "--seed 33"),
+        ("decoder", "fuzz --seed 1"),
+    ] {
         let scratch = scratch();
         for (name, driver) in plant(&scratch, round) {
             match Audited::run(&scratch, line, &["--driver", &driver]) {

@@ -1,7 +1,9 @@
 //! The outcomes that a call may have: those of the decision table for each order of the changes
 //! that overlap it, and those that the contract leaves to the host.
 
-use super::{Answer, Call, Encoding, HostState, Id, Outage, Prompt, Rpc};
+use super::{
+    Answer, Call, Chunks, Dimension, Encoding, HostState, Id, Outage, Prompt, Rpc, Writes,
+};
 use crate::spec::{
     Cause, Code, Criterion, Expected, Failure, Fault, Outcome, Port, PortCall, Situation, Transport,
 };
@@ -127,9 +129,12 @@ impl Call {
         }
     }
 
-    /// Whether a host may take the agent's whole answer for a failure.
+    /// Whether a host may take the agent's whole answer for a failure: it is empty or too large, it
+    /// comes in more chunks than a host must queue, or its agent is gone before it has been read.
     pub fn may_reject_answer(&self) -> bool {
         matches!(self.answer, Answer::Empty | Answer::Oversized)
+            || (self.answer.kind() == Answer::Large && self.chunks == Chunks::Characters)
+            || self.writes == Writes::Exits
     }
 }
 
