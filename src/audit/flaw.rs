@@ -30,6 +30,7 @@ flaws! {
     WrongConfig "a plugin read another configuration than it had saved",
     NotRestarted "a Save did not restart the plugin",
     Reads "a call read what it must not",
+    DeniedLate "a call without permission waited for an agent to be free",
     RanTwice "a call ran twice",
     LateRun "a call ran after it had ended",
     PromptAltered "the prompt was altered",

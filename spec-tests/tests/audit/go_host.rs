@@ -48,7 +48,7 @@ fn a_fault_that_needs_a_queue_is_found_by_a_generated_scenario() {
     let scratch = scratch();
     let faults = plant(&scratch, "second");
     let (_, driver) = faults.iter().find(|(name, _)| name == "slot_leak_on_recheck").unwrap();
-    let line = "--seed 22 --calls 300 --only random-sequences";
+    let line = "--seed 22 --only random-sequences";
     Audited::run(&scratch, line, &["--driver", driver]).exits(1);
 }
 

@@ -71,7 +71,7 @@ pub fn judge(history: &History) -> Judgement {
         }
         // A call that goes wrong in another way is likely to read wrongly for the same cause.
         if mismatches.iter().all(|it| it.flaw.is_advisory()) {
-            mismatches.extend(call.reads());
+            mismatches.extend(call.reads().or_else(|| call.late_denial()));
         }
         mismatches.extend(call.quotation());
 

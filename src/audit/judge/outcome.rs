@@ -72,7 +72,6 @@ impl JudgedCall<'_> {
         let is = |code: Code| status.code == code as i32;
         let is_operational = Cause::Operational(Failure::Agent).accepts_code(status.code);
         let last = self.runs.last().map(|run| run.outcome);
-        let has_answer = last == Some(RunOutcome::Complete) && !call.may_reject_answer();
         let may_run = !self.allowed.profiles.is_empty();
 
         if (is(Code::Cancelled) && record.cancelled.is_some())
@@ -110,7 +109,7 @@ impl JudgedCall<'_> {
             }
             Some(RunOutcome::Incomplete) => !is(Code::FailedPrecondition),
             Some(RunOutcome::Failed) => is_operational,
-            Some(RunOutcome::Complete) => is_operational && !has_answer,
+            Some(RunOutcome::Complete) => is_operational && call.may_reject_answer(),
             // The host ended the agent, as it may if the profile has been taken away meanwhile.
             Some(_) => (is_operational || is(Code::Cancelled)) && self.has_lost_its_profile(),
         };
@@ -219,11 +218,8 @@ impl JudgedCall<'_> {
                 || record.call.ending != Ending::Answers
                 || record.call.outage != Outage::None);
         let most = if record.call.is_malformed() && is_permitted { 1 } else { wanted };
-        if (reads.default == wanted
-            || (may_stop_early && reads.default < wanted)
-            || (wanted..=most).contains(&reads.default))
-            && (may_look_up || reads.profiles == 0)
-        {
+        let least = if may_stop_early { 0 } else { wanted };
+        if (least..=most).contains(&reads.default) && (may_look_up || reads.profiles == 0) {
             return None;
         }
         let lookups = if may_look_up { "" } else { ", profile lookups: 0" };

@@ -8,8 +8,10 @@ use crate::audit::flaw::Flaw;
 use crate::audit::history::{EventKind, Run, RunOutcome, Time};
 use crate::audit::text::quote;
 use crate::spec::ProfileState;
-use crate::spec::model::{Allowed, Call, Definition, Encoding, Ending, MODELS, Prompt};
-use crate::spec::{AC_4, AC_5, AC_7, AC_12};
+use crate::spec::model::{
+    Allowed, Call, Definition, Encoding, Ending, HostState, MODELS, Outage, Prompt,
+};
+use crate::spec::{AC_4, AC_5, AC_6, AC_7, AC_12};
 
 /// A host may put these around a prompt, so that its agent takes no prompt for a command.
 const WORD_JOINER: char = '\u{2060}';
@@ -35,7 +37,7 @@ impl JudgedCall<'_> {
             let criterion = if has_failed { AC_7 } else { self.allowed.criterion() };
             return Some(Mismatch::new(Flaw::WrongProfile, criterion));
         }
-        let states = self.timeline.states(self.left_queue(first)?, first.start);
+        let states = self.timeline.states(self.left_queue(first.start)?, first.start);
         if states.iter().any(|state| state.profiles[id].state() == ProfileState::Eligible) {
             return None;
         }
@@ -56,10 +58,21 @@ impl JudgedCall<'_> {
         allowed.profiles.iter().any(|id| profiles[id].label == run.record.label)
     }
 
-    /// The earliest that the host can have dispatched the call, if it is known to have waited for
-    /// an agent that was held.
-    fn left_queue(&self, first: &Run) -> Option<Time> {
-        let events = || self.timeline.events(self.record.start, first.start);
+    /// Whether it had no permission, and was refused only after a wait for the runner (R4).
+    pub(super) fn late_denial(&self) -> Option<Mismatch> {
+        let record = self.record;
+        let states = self.timeline.states(record.start, record.end);
+        let may_wait =
+            |it: &&HostState| it.is_permitted(&record.call) || it.outage == Outage::Unwired;
+        self.left_queue(record.end).filter(|_| !states.iter().any(may_wait))?;
+        let mismatch = Mismatch::new(Flaw::DeniedLate, AC_6).inferred();
+        Some(mismatch.detail("it does not wait for other calls", "it ended only after they had"))
+    }
+
+    /// The earliest that the call can have left the queue, if it is known to have waited for an
+    /// agent that was held before `until`.
+    fn left_queue(&self, until: Time) -> Option<Time> {
+        let events = || self.timeline.events(self.record.start, until);
         let quiet = events().filter(|event| matches!(event.kind, EventKind::Quiet)).last()?;
         let mut later = events().filter(|event| event.start >= quiet.end);
         let released = later.find(|event| matches!(event.kind, EventKind::Released))?.start;

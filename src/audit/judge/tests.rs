@@ -1,22 +1,30 @@
 //! The judge on written histories: each flaw, and the sound histories that come closest to one.
 
+mod accounts;
 mod builder;
+mod failures;
+mod reads;
+mod runs;
 
 use builder::{Builder, DIRECTORY, SECRET, host};
 use tonic::Code;
 
+use super::runs::difference;
 use crate::audit::flaw::Flaw::{self, *};
 use crate::audit::history::RunOutcome::{self, Failed, Incomplete, Stopped};
-use crate::audit::history::{EventKind, Found};
-use crate::spec::model::Profile::{A, B};
+use crate::audit::history::{CallOutcome, EventKind, Found, Status};
+use crate::spec::model::Profile::{A, B, UnknownModel};
 use crate::spec::model::{
-    Call, Change, Decoys, Edit, Encoding, Ending, Id, MODELS, Outage, Plugin, Prompt, Property,
+    Answer, Call, Change, Chunks, Decoys, Edit, Encoding, Ending, Id, Literal, MODELS, Outage,
+    Plugin, Prompt, Property, Rpc,
 };
-use crate::spec::{AC_1, AC_2, AC_4, AC_7, AC_9, AC_12};
+use crate::spec::{AC_1, AC_2, AC_4, AC_5, AC_6, AC_7, AC_9, AC_12};
 
 const CALL: Call = Call::PLAIN;
 const UNKNOWN: Call = CALL.naming(Id::UNKNOWN);
 const FAILING: Call = CALL.ending(Ending::FailsMidAnswer);
+const DENIED: Call = CALL.by(Plugin::Denied);
+const NOT_DECLARED: &str = "capability 'agent_invoke' not declared";
 const DEFAULT_B: Change = Change::SetDefault(Id::of(B));
 const SAVE: Change =
     Change::Save(Plugin::Permitted, Property::AgentProfile, Id::of(B), Decoys::None);
@@ -26,6 +34,12 @@ const B_INELIGIBLE: &str = r#"agent profile "B-000" is not eligible for utility 
 /// A host on which the default has run one plain call, which has not returned yet.
 fn ran() -> Builder {
     host().call(CALL).runs(A)
+}
+
+/// `call` has waited until the held call before it was released and answered.
+fn queued(call: Call) -> Builder {
+    let waited = ran().call(call).event(EventKind::Quiet).event(EventKind::Released);
+    waited.back_to(0).answers().back_to(1)
 }
 
 fn census(tasks: i64) -> EventKind {
@@ -60,6 +74,7 @@ fn each_flaw_is_found_alone_in_a_history_that_has_it() {
         WrongConfig: AC_9, host().change(SAVE).event(empty_config);
         NotRestarted: AC_9, ran().answers().event(process(1)).change(SAVE).event(process(1));
         Reads: AC_1, ran().answers().reads(2, 1);
+        DeniedLate: AC_6, queued(DENIED).ends(Code::PermissionDenied, NOT_DECLARED);
         RanTwice: AC_12, ran().runs(A).answers();
         LateRun: AC_12, failed().fails(Code::Internal).runs_until(A, Failed);
         PromptAltered: AC_12, ran().seeing(|it| it.prompt.push('\n')).answers();

@@ -161,7 +161,11 @@ impl Draw {
             1..=11 => Id::of(self.usable()),
             12..=13 => Id::Absent,
             14..=15 => Id::Text(Literal::Empty),
-            16 => Id::Text(self.pick(&[Literal::Blank, Literal::Unknown, Literal::Default])),
+            16 => {
+                // A store may read the last two back as other than text.
+                use Literal::*;
+                Id::Text(self.pick(&[Blank, Unknown, Default, Null, Zero]))
+            }
             17 => Id::Of(
                 self.usable(),
                 self.pick(&[Spelling::Padded, Spelling::Name, Spelling::SwappedCase]),

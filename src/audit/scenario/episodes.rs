@@ -139,8 +139,11 @@ impl Builder {
                 calls.push(Call::PLAIN.by(plugin).over(Rpc::Old));
             }
             _ => {
-                let call = self.draw.pick(&calls);
+                let (plain, any) = (Call::PLAIN, self.draw.pick(&calls));
+                let early = [plain.by(Plugin::Denied), plain.over(Rpc::Old), any];
+                let call = self.draw.deal("calls before wiring", &early);
                 self.call(call.during(Outage::Unwired));
+                calls.push(call);
             }
         }
         calls.into_iter().for_each(|call| self.call(call));
@@ -250,7 +253,9 @@ impl Builder {
         let mut queued = vec![self.default_call().by(filler.plugin)];
         queued.extend(USABLE.map(|profile| filler.on(profile)));
         queued.extend([self.held_call(), self.held_call()]);
-        queued.iter().for_each(|call| {
+        let denied =
+            Call::PLAIN.by(self.draw.deal("denied", &[Plugin::Denied, Plugin::Undeclared]));
+        queued.iter().chain([&denied]).for_each(|call| {
             self.state()
                 .prerequisites(&Operation::Call(*call))
                 .into_iter()
@@ -259,6 +264,7 @@ impl Builder {
         self.push(Operation::Hold(filler.ending(ending).times(size)));
         // This waits until the slots are full, so that the next calls cannot overtake.
         self.call(Call::PLAIN.naming(Id::UNKNOWN));
+        self.call(denied);
         queued.iter().for_each(|call| self.push(Operation::Hold(*call)));
         self.push(Operation::Hold(filler.ending(Ending::Expires)));
         self.push(Operation::Hold(filler));

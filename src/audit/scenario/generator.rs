@@ -89,6 +89,10 @@ impl Generator {
         if is_full_size && self.scenarios.is_multiple_of(12) {
             builder.slow_calls();
         }
+        if is_full_size {
+            builder.lasting_change();
+            builder.recover();
+        }
         while builder.calls < calls {
             match builder.draw.deal("episodes", &EPISODES) {
                 Episode::Calls => builder.any_calls(),

@@ -4,7 +4,8 @@ use super::builder::Builder;
 use super::changes::ChangeKind;
 use super::draw::USABLE;
 use crate::spec::model::{
-    Call, Change, Dimension, Ending, Id, Operation, Outage, Plugin, Profile, Property, Rpc, Which,
+    Call, Capabilities, Change, Declarations, Decoys, Dimension, Ending, Id, Operation, Outage,
+    Plugin, Profile, Property, Rpc, Which,
 };
 
 impl Builder {
@@ -29,11 +30,69 @@ impl Builder {
         let plugin = self.draw.deal("upgraded plugins", Plugin::ALL);
         let save = self.draw.save(plugin);
         self.change(save);
+        if self.draw.deal("marks before upgrades", &[false, false, false, true]) {
+            self.change(Change::Mark(plugin));
+        }
         for _ in 0..2 {
             let (change, calls) = self.change_of_and_calls(ChangeKind::Upgrade, profile, plugin);
             self.change(change);
             calls.into_iter().for_each(|call| self.call(call));
         }
+    }
+
+    /// A change must outlast every other kind, and what it has left stale must work again once it
+    /// is undone. It is to the default's profile, or to a plugin that prefers that profile.
+    pub(super) fn lasting_change(&mut self) {
+        use ChangeKind::*;
+        let (profile, plugin) = (self.ensure_default(), self.permitted_plugin());
+        let other = if profile == Profile::B { Profile::C } else { Profile::B };
+        self.change(Change::Save(plugin, Property::Every, Id::of(profile), Decoys::None));
+        let kinds = [Disable, Disable, Delete, NoDefault, BadDefault, Edit, Clear, Upgrade];
+        let kind = self.draw.deal("lasting changes", &kinds);
+        let (lasting, _) = self.change_of_and_calls(kind, profile, plugin);
+        let own = Call::PLAIN.by(plugin);
+        let calls = [own, own.on(profile), own.naming(Id::Saved(Property::PLAIN))];
+        self.change_before_outages(lasting, calls);
+
+        let capabilities = self.state().plugins[&plugin].capabilities;
+        let others = [
+            Change::Add(other),
+            Change::Disable(other),
+            Change::Enable(other),
+            Change::Delete(other),
+            Change::Edit(profile, self.draw.any()),
+            Change::Install(plugin, capabilities, self.draw.any()),
+            self.draw.deal("restarts to outlast", &[Change::Restart, Change::Mark(plugin)]),
+            match kind {
+                Clear | Upgrade | Edit => Change::SetDefault(Id::of(other)),
+                _ => Change::Save(plugin, Property::PLAIN, Id::of(other), Decoys::None),
+            },
+        ];
+        for _ in others {
+            let change = self.draw.deal("changes to outlast", &others);
+            self.change(change);
+            calls.into_iter().for_each(|call| self.call(call));
+        }
+        let undo = match kind {
+            Disable => Change::Enable(profile),
+            Delete | BadDefault => Change::Add(profile),
+            Upgrade => Change::Install(plugin, Capabilities::Granted, Declarations::Plain),
+            _ => Change::SetDefault(Id::of(profile)),
+        };
+        self.change_before_outages(undo, calls);
+        self.call(own.over(Rpc::Old));
+    }
+
+    /// Each store fails its first read after `change`, when what was last read is out of date.
+    fn change_before_outages(&mut self, change: Change, calls: [Call; 3]) {
+        let [default, named, preferred] = calls;
+        calls.into_iter().for_each(|call| self.call(call));
+        self.change(change);
+        self.call(default.during(Outage::DefaultUnreadable));
+        self.call(named.during(Outage::ProfilesUnreadable));
+        self.call(default.during(Outage::ProfilesUnreadable));
+        self.call(preferred.during(Outage::ConfigUnreadable));
+        calls.into_iter().for_each(|call| self.call(call));
     }
 
     /// Changes that are undone again, between two restarts.

@@ -252,7 +252,7 @@ impl HostState {
                 self.plugins.insert(plugin, PluginRecord { capabilities, declarations, config });
             }
             Change::Save(plugin, property, id, decoys) => {
-                let config = self.new_config(property, self.text(id, plugin), decoys);
+                let config = self.new_config(plugin, property, self.text(id, plugin), decoys);
                 self.plugins.entry(plugin).and_modify(|it| it.config = config);
             }
             Change::Clear(plugin) => {
@@ -306,11 +306,15 @@ impl HostState {
 
     fn new_config(
         &self,
+        plugin: Plugin,
         property: Property,
         id: Option<String>,
         decoys: Decoys,
     ) -> BTreeMap<String, String> {
-        let canaries = CANARIES.map(|(key, start)| (key, format!("{start}-{}", self.changes)));
+        // An operator most often changes one field, and leaves the others as they were.
+        let end =
+            if decoys == Decoys::All { self.changes.to_string() } else { plugin.word().into() };
+        let canaries = CANARIES.map(|(key, start)| (key, format!("{start}-{end}")));
         let mut config = Vec::from(canaries);
         if let Some(id) = id {
             let keys = SELECTORS.into_iter().map(|(key, _)| key);

@@ -7,7 +7,7 @@ use crate::audit::history::{
     CallOutcome, CallRecord, Event, EventKind, Found, History, Reads, Run, RunOutcome, Status,
     Step, Time, Trace,
 };
-use crate::audit::judge::{Flaw, judge};
+use crate::audit::judge::{Flaw, Judgement, Violation, judge};
 use crate::spec::Criterion;
 use crate::spec::model::{
     Call, Change, Generation, HostState, Id, MODELS, Operation, Outage, Profile, Prompt,
@@ -58,6 +58,10 @@ impl Builder {
         self.step(Operation::Change(change)).apply(change)
     }
 
+    pub fn pauses(self) -> Self {
+        self.step(Operation::Pause)
+    }
+
     pub fn outage(self, outage: Outage) -> Self {
         self.event(EventKind::Outage(outage))
     }
@@ -70,13 +74,14 @@ impl Builder {
             Prompt::Empty => String::new(),
             Prompt::Repeated => SECRET.into(),
             Prompt::Slash => format!("/review {SECRET}"),
+            Prompt::Directives => format!("cwd: {DIRECTORY} {SECRET}"),
             _ => format!("{SECRET}{}", self.call),
         };
         let start = self.tick();
         self.history.calls.push(CallRecord {
             step: self.history.steps.len() - 1,
             id: self.state.text(call.id, call.plugin),
-            plugin_directories: Vec::new(),
+            plugin_directories: vec!["/plugin".into(), "/plugins/data".into()],
             cancelled: None,
             end: start,
             outcome: CallOutcome::Pending,
@@ -127,10 +132,14 @@ impl Builder {
         self
     }
 
-    pub fn ends(mut self, code: Code, text: &str) -> Self {
-        let (end, status) = (self.tick(), Status { code: code as i32, text: text.into() });
+    pub fn ends(self, code: Code, text: &str) -> Self {
+        self.ends_as(CallOutcome::Returned(Status { code: code as i32, text: text.into() }))
+    }
+
+    pub fn ends_as(mut self, outcome: CallOutcome) -> Self {
+        let end = self.tick();
         let record = &mut self.history.calls[self.call];
-        (record.end, record.outcome) = (end, CallOutcome::Returned(status));
+        (record.end, record.outcome) = (end, outcome);
         self
     }
 
@@ -160,6 +169,11 @@ impl Builder {
         self
     }
 
+    /// The driver says that the default has been read so often in all.
+    pub fn counts(self, default: i64) -> Self {
+        self.event(EventKind::Reads(Reads { default, profiles: 0 }))
+    }
+
     pub fn leaks(mut self, file: Option<&str>, found: Found) -> Self {
         self.history.traces.push(Trace {
             file: file.map(Into::into),
@@ -169,9 +183,19 @@ impl Builder {
         self
     }
 
+    pub fn judgement(&self) -> Judgement {
+        judge(&self.history)
+    }
+
+    #[track_caller]
+    pub fn only_violation(&self) -> Violation {
+        let [violation] = self.judgement().violations.try_into().unwrap();
+        violation
+    }
+
     /// Each flaw that the judge finds, with the criterion that it breaks.
     pub fn flaws(&self) -> Vec<(Flaw, Criterion)> {
-        judge(&self.history).violations.iter().map(|it| (it.flaw, it.criterion)).collect()
+        self.judgement().violations.iter().map(|it| (it.flaw, it.criterion)).collect()
     }
 
     #[track_caller]

@@ -44,8 +44,8 @@ checks! {
     "preference-saved": AC_9 [], "A saved preference reaches the plugin, and so does its replacement",
         [default(A), save(AgentProfile, B), call(PREFERRED), save(AgentProfile, C), call(PREFERRED)];
     "preference-cleared": AC_9 [12], "A cleared preference gives the default",
-        [default(A), save(AgentProfile, B), call(PREFERRED), CLEAR,
-         call(PREFERRED)];
+        [default(A), save(AgentProfile, B), call(PREFERRED), CLEAR, call(PREFERRED),
+         save(AgentProfile, B), save_in(Permitted, AgentProfile, Id::Absent), call(PREFERRED)];
     "preference-empty": AC_9 [12], "An empty preference gives the default",
         [default(A), save(AgentProfile, B), save_in(Permitted, AgentProfile, Id::Text(Literal::Empty)),
          call(PREFERRED)];
