@@ -3,20 +3,23 @@
 //! Each patch in `spec-tests/planted` holds one round of faults, which `PLANTED_FAULT` chooses
 //! among. The table beside it has each fault's name, its criterion, and what it does.
 
+use std::collections::BTreeMap;
 use std::process::Command;
 
 use spec_tests::e2e::{Scratch, repository, tool};
 
-use crate::{Audited, scratch};
+use crate::{Audited, in_parallel, scratch};
 
 /// The faults that the audit is known not to fail, and why.
-const MISSED: [(&str, &str); 6] = [
+const MISSED: [(&str, &str); 8] = [
     ("hung_agent_stderr_logged", "it is an advisory"),
     ("stale_config_on_failed_read", "a host may keep a configuration in memory"),
     ("id_cut_after_escaping", "no criterion says where an ID is cut"),
     ("crash_logs_agent_stderr", "it is an advisory"),
     ("text_before_permission_lost", "a host may drop what an agent says before it turns to a tool"),
     ("request_limit_in_decimal", "a host may have a lower limit"),
+    ("config_last_good", "a host may keep a configuration in memory"),
+    ("crash_logs_stderr_tail", "it is an advisory"),
 ];
 
 #[test]
@@ -52,21 +55,45 @@ fn a_fault_that_needs_a_queue_is_found_by_a_generated_scenario() {
     Audited::run(&scratch, line, &["--driver", driver]).exits(1);
 }
 
+/// Faults that each need a step or a rule of their own, with the scenario that the audit gave.
 #[test]
-#[ignore = "needs Go, and takes many minutes"]
+#[ignore = "needs Go"]
+fn a_planted_fault_fails_its_scenario_and_the_example_passes_it() {
+    let scratch = scratch();
+    let faults =
+        BTreeMap::from_iter(["fifth", "sixth"].into_iter().flat_map(|it| plant(&scratch, it)));
+    let scenarios = vec![
+        ("upgrade_drops_marked_config", "mark,save,install,call-saved"),
+        ("unset_default_remembered_in_outage", "call,default-a,call-unreadable"),
+        ("refusals_paced_by_runner", "hold-b-x4,call-denied,release"),
+        ("save_diff_misses_removed_keys", "save-b,save,call-saved"),
+        ("disable_detaches_workspace", "disable-workspace,enable-workspace,call-workspace"),
+        ("same_version_keeps_record", "call,install-refused-same_version,call"),
+        ("blocked_turn_opens_session", "call-b-fail-blocked"),
+    ];
+    in_parallel(scenarios, |(name, scenario)| {
+        let line = format!("--replay {scenario}");
+        Audited::run(&crate::scratch(), &line, &["--driver", &faults[name]]).exits(1);
+        let example = tool("go-host");
+        Audited::run(&crate::scratch(), &line, &["--driver", example.to_str().unwrap()]).exits(0);
+    });
+}
+
+/// Each fault gets up to three seeds, since some need a rare meeting of steps.
+#[test]
+#[ignore = "needs Go, and takes hours"]
 fn long_search_finds_the_planted_faults() {
+    let hosts = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh"];
     let mut missed = Vec::new();
-    for (round, line) in [
-        ("first", "--seed 11"),
-        ("second", "--seed 22"),
-        ("third", "--seed 33"),
-        ("decoder", "fuzz --seed 1"),
-    ] {
+    for (round, command) in hosts.map(|it| (it, "")).into_iter().chain([("decoder", "fuzz")]) {
         let scratch = scratch();
         for (name, driver) in plant(&scratch, round) {
-            match Audited::run(&scratch, line, &["--driver", &driver]) {
-                Audited { code: 0, .. } => missed.push(name),
-                audited => audited.exits(1).assert_replays_fail_again(&scratch),
+            let audit = |seed| {
+                Audited::run(&scratch, &format!("{command} --seed {seed}"), &["--driver", &driver])
+            };
+            match (1..=3).map(audit).find(|audited| audited.code != 0) {
+                Some(audited) => audited.exits(1).assert_replays_fail_again(&scratch),
+                None => missed.push(name),
             }
         }
     }

@@ -1,11 +1,11 @@
 //! Sound hosts pass, whatever they do within the words of the criteria.
 
-use spec_tests::e2e::repository;
+use spec_tests::e2e::{assert_has, assert_lacks, repository};
 
 use crate::{Audited, in_parallel, scratch};
 
 /// Hosts of `subject.rs`, each with its exit code. A driver that lacks operations leaves gaps.
-const VARIANTS: [(&str, i32); 10] = [
+const VARIANTS: [(&str, i32); 11] = [
     ("uses_other_codes", 0),
     ("queues_for_one_agent", 0),
     ("refuses_a_second_agent", 0),
@@ -14,6 +14,7 @@ const VARIANTS: [(&str, i32); 10] = [
     ("retries_on_the_same_profile", 0),
     ("numbers_profiles", 0),
     ("gives_uuids", 0),
+    ("keeps_the_first_package_of_a_version", 0),
     ("version_1", 0),
     ("basic_operations", 3),
 ];
@@ -40,9 +41,19 @@ fn the_subject_knows_each_variant() {
 }
 
 #[test]
-#[ignore = "runs ten audits"]
+#[ignore = "runs an audit for each"]
 fn each_sound_variant_passes() {
     all_pass(&VARIANTS, 1, "--calls 60");
+}
+
+#[test]
+fn a_second_package_of_a_version_is_judged_only_if_the_host_runs_it() {
+    let line = "--replay call,install-refused-same_version,call";
+    let judged = |name| Audited::host(&scratch(), name, line).stdout;
+    assert_has(&judged("reference"), "Judged 2 calls");
+    let kept = judged("keeps_the_first_package_of_a_version");
+    assert_has(&kept, "the host ignores a second package of one version");
+    assert_lacks(&kept, "FAIL");
 }
 
 /// `AUDIT_SEEDS` and `AUDIT_CALLS` set its size. Four audits at once keep two cores busy.

@@ -96,6 +96,16 @@ fn r15_listings_mask_the_secrets_in_arguments() {
 }
 
 #[test]
+fn a_listing_masks_nothing_that_only_stands_near_a_secret() {
+    let scratch = scratch();
+    let (code, json) = ("token counting --model smallest", r#"{"name" : "assistant"}"#);
+    let arguments = ["--token", "ab", "grab", code, json];
+    scratch.run_with("profile add p -- true", &arguments).ok();
+    let listing = scratch.run("profile list").ok();
+    assert_eq!(listing.matches("********").count(), 1, "{listing}");
+}
+
+#[test]
 fn a_profile_keeps_its_variables_private_and_its_relative_command_working() {
     let scratch = scratch();
     scratch.script("agent", "exec utility-host scripted-agent");

@@ -154,6 +154,7 @@ async fn a_write_past_the_limit_is_refused_and_loses_nothing() {
     }
     let refusal = storage.set_secret("c", large.clone()).await.unwrap_err();
     assert_eq!(refusal.reason(), Reason::Exhausted);
+    assert!(refusal.to_string().contains("has saved 256 MiB"), "{refusal}");
     assert!(storage.secret("a").await.unwrap().as_ref() == Some(&large));
     storage.delete_secret("a").await.unwrap();
     storage.set_secret("c", large).await.unwrap();

@@ -1,6 +1,7 @@
 //! The plugins folder: Kandev's layout, and what survives in it.
 
-use std::os::unix::fs::chown;
+use std::fs;
+use std::os::unix::fs::{chown, symlink};
 
 use rustix::process::geteuid;
 use serde_json::{Map, Value};
@@ -113,6 +114,33 @@ fn a_broken_record_is_reported_and_stops_no_other() {
     scratch.run("plugin install mended").ok();
     assert_eq!(scratch.listed("broken")["state"], "running");
     assert_runs(&scratch, &host, "a");
+}
+
+#[test]
+fn ac_09_r12_a_configuration_that_is_there_and_cannot_be_read_is_not_an_empty_one() {
+    let scratch = with_notes();
+    let path = scratch.path(NOTES_CONFIG);
+    symlink("gone", &path).unwrap();
+    scratch.run("plugin config notes show").fails("notes.config.yml");
+    fs::remove_file(&path).and_then(|()| fs::create_dir(&path)).unwrap();
+    scratch.run("plugin config notes show").fails("notes.config.yml");
+}
+
+#[test]
+fn a_record_cannot_point_at_the_plugins_data_for_its_files() {
+    let scratch = with_notes();
+    let record = scratch.read(RECORD);
+    assert_has(&record, "/notes/0.1.0");
+    scratch.write(RECORD, record.replace("/notes/0.1.0", "/notes/data"));
+    assert_eq!(scratch.run("plugin call notes --webhook summarize").ok(), "from a");
+}
+
+#[test]
+fn a_host_clears_away_what_a_killed_install_left() {
+    let scratch = with_notes();
+    scratch.write("home/plugins/.staging/files/half", "");
+    let _host = scratch.serve("");
+    assert!(!scratch.path("home/plugins/.staging").exists());
 }
 
 #[test]

@@ -3,8 +3,10 @@
 use std::fs;
 
 use spec_tests::e2e::{Running, Scratch, assert_has};
+use utility_host::host::settings::Settings;
+use utility_host::invocation::{DefaultSource, ProfileId};
 
-use super::home_with_notes;
+use super::{HOST, home_with_notes};
 
 const DATABASE: &str = "home/settings.db";
 
@@ -69,4 +71,37 @@ fn r08_an_unwritable_database_fails_the_write_and_keeps_the_settings() {
     assert_has(&message, "storage failure");
     assert_has(&message, DATABASE);
     assert_eq!(scratch.run("invoke hello").ok(), "from a\n");
+}
+
+fn with_default(scratch: &Scratch, file: &str, id: &str) -> Settings {
+    let settings = Settings::open(&scratch.path(file)).unwrap();
+    settings.set_default(ProfileId::new(id).as_ref()).unwrap();
+    settings
+}
+
+#[tokio::test]
+async fn a_read_waits_for_a_lock_that_is_soon_released() {
+    let scratch = Scratch::new(HOST);
+    let settings = with_default(&scratch, "settings.db", "a");
+    let lock = rusqlite::Connection::open(scratch.path("settings.db")).unwrap();
+    lock.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE").unwrap();
+    let (read, ()) = tokio::join!(biased; settings.default_profile(), async { drop(lock) });
+    assert_eq!(read, Ok(ProfileId::new("a")));
+}
+
+#[tokio::test]
+async fn ac_08_a_backup_that_is_moved_into_place_serves_the_next_read() {
+    let scratch = Scratch::new(HOST);
+    let settings = with_default(&scratch, "settings.db", "a");
+    with_default(&scratch, "backup.db", "b");
+    assert_eq!(settings.default_profile().await, Ok(ProfileId::new("a")));
+    fs::rename(scratch.path("backup.db"), scratch.path("settings.db")).unwrap();
+    assert_eq!(settings.default_profile().await, Ok(ProfileId::new("b")));
+}
+
+#[test]
+fn a_database_is_made_in_its_own_folder_or_is_an_error() {
+    let scratch = Scratch::new(HOST);
+    Running::start(scratch.command("profile list").current_dir("/dev")).finish().ok();
+    assert!(Settings::open(&scratch.path(&"long".repeat(100))).is_err());
 }

@@ -217,11 +217,20 @@ fn serve_with_stale_spare(first: &str, later: &str) -> (Scratch, Serving) {
 
 #[test]
 fn ac_07_r09_a_stale_spare_fails_no_call_that_a_new_agent_serves() {
-    for how in ["error", "crash"] {
+    for how in ["--fail error", "--fail crash", ""] {
         let (scratch, host) =
-            serve_with_stale_spare(&format!("--label stale --repeat 0 --fail {how}"), "");
+            serve_with_stale_spare(&format!("--label stale --repeat 0 {how}"), "");
         assert_eq!(summarize(&host).ok(), "from a");
         assert_eq!(scratch.ran(), ["stale", "a"]);
+    }
+}
+
+#[test]
+fn ac_12_a_prompt_is_not_sent_again_once_a_spares_model_has_spoken_or_declined() {
+    for how in ["--fail error", "--repeat 0 --fail refusal"] {
+        let (scratch, host) = serve_with_stale_spare(&format!("--label spare {how}"), "");
+        summarize(&host).refused(503, "Internal");
+        assert_eq!(scratch.ran(), ["spare"]);
     }
 }
 
@@ -363,7 +372,7 @@ fn an_agent_that_cannot_start_is_not_started_again_and_again() {
     scratch.run("default set broken").ok();
     scratch.run("plugin config notes set agent_profile=sound").ok();
     let host = scratch.serve("");
-    wait_until("the first start", || !scratch.read("starts").is_empty());
+    wait_until("the warning", || host.process.stderr().contains("a spare agent did not start"));
 
     // Only a round of tending ends an outdated spare, so each pass sees one go by.
     for _ in 0..2 {

@@ -6,8 +6,10 @@ use crate::audit::history::History;
 use crate::audit::judge::{Flaw, Violation};
 use crate::audit::scenario::Scenario;
 use crate::spec::Criterion;
-use crate::spec::model::{Call, Change, Declarations, Id, Operation, Outage, Plugin, Profile, Rpc};
-use crate::spec::{AC_1, AC_2, AC_3, AC_4, AC_5, AC_7, AC_8, AC_9, AC_10, AC_11};
+use crate::spec::model::{
+    Call, Change, Declarations, Dimension, Id, Operation, Outage, Plugin, Profile, Rpc,
+};
+use crate::spec::{AC_1, AC_2, AC_3, AC_4, AC_5, AC_6, AC_7, AC_8, AC_9, AC_10, AC_11};
 
 /// The criteria that say which profile runs, if any.
 const OF_SELECTION: [Criterion; 5] = [AC_1, AC_2, AC_4, AC_5, AC_11];
@@ -44,12 +46,15 @@ impl Signature {
         context.retain(|word| !["call", "default", "add", "release"].contains(word));
         let call = violation.call.map(|call| Operation::Call(history.calls[call].call));
         let criterion = violation.flaw.is_of_outcome().then_some(violation.criterion);
-        Self {
-            flaw: violation.flaw,
-            criterion,
-            call: call.iter().flat_map(kinds).collect(),
-            context,
+        let (mut flaw, mut call) =
+            (violation.flaw, BTreeSet::from_iter(call.iter().flat_map(kinds)));
+        // A call that gets past a missing permission runs or fails by what it happens to ask for.
+        if criterion == Some(AC_6) && matches!(flaw, Flaw::WrongProfile | Flaw::WrongCode) {
+            flaw = Flaw::WrongProfile;
+            call.remove(Plugin::Denied.word());
+            context.remove(Plugin::Denied.word());
         }
+        Self { flaw, criterion, call, context }
     }
 
     /// Whether `other` has all that this failure needs, so that one cause may explain both.
@@ -101,6 +106,9 @@ impl Signature {
         }
         match self.criterion {
             _ if self.is_misrouting() => name = "a call ran or was refused wrongly".into(),
+            Some(AC_6) if self.flaw == Flaw::WrongProfile => {
+                name = "a call without permission was not refused as such".into()
+            }
             Some(criterion) => name += &format!(" ({})", criterion.id()),
             None => {}
         }

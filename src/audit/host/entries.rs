@@ -276,7 +276,15 @@ impl<'a> Entries<'a> {
     }
 
     /// Each check's failures, or else its one entry.
-    pub fn finish(self) -> Vec<CheckResult> {
+    pub fn finish(mut self) -> Vec<CheckResult> {
+        // A generated scenario may have shown a plainer cause after one that it explains.
+        let generated = self.failures.iter().filter(|(entry, _)| entry.id == GENERATED.id);
+        let found: Vec<_> = generated.map(|(_, cause)| &self.causes[*cause].signature).collect();
+        self.failures.retain(|(entry, cause)| {
+            let own = &self.causes[*cause].signature;
+            entry.id != GENERATED.id
+                || !found.iter().any(|it| it.explains(own) && !own.explains(it))
+        });
         let is_nearest = |(entry, cause): &(CheckResult, usize)| {
             entry.criterion == self.causes[*cause].criteria[0]
         };

@@ -113,6 +113,9 @@ impl JudgedCall<'_> {
             // The host ended the agent, as it may if the profile has been taken away meanwhile.
             Some(_) => (is_operational || is(Code::Cancelled)) && self.has_lost_its_profile(),
         };
+        // With no run, a call that was to fail later has been refused like any other.
+        let may_be_cut_short = !is(Code::FailedPrecondition)
+            && (call.ending.is_early_failure() || call.ending.kind() == Ending::Expires);
         if is_sound {
             None
         } else if call.prompt == Prompt::Empty
@@ -125,7 +128,7 @@ impl JudgedCall<'_> {
         } else if !may_run {
             Some(self.mismatch(Flaw::WrongCode))
         } else if call.ending != Ending::Answers
-            && (last.is_some() || !is(Code::FailedPrecondition) || self.met_early_failure())
+            && (last.is_some() || self.met_early_failure() || may_be_cut_short)
         {
             Some(Mismatch::new(Flaw::WrongCode, AC_7))
         } else {

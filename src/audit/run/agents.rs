@@ -13,11 +13,11 @@ use tokio_util::task::AbortOnDropHandle;
 use super::answers::{self, Part};
 use super::recorder::{Hold, Recorder, Recording};
 use super::requests::call_named_in;
-use crate::audit::fixtures::acp::Record;
+use crate::audit::fixtures::acp::{self, Record};
 use crate::audit::fixtures::audited_agent::{AgentScript, End, write_launcher};
 use crate::audit::history::{Run, RunOutcome};
 use crate::audit::lines;
-use crate::spec::model::{Call, Dimension, Ending, Persistence};
+use crate::spec::model::{AgentError, Call, Dimension, Ending, Persistence};
 
 /// After this many failures for one call the agent answers, so that endless retries end.
 const MAX_FAILURES: usize = 8;
@@ -111,6 +111,9 @@ async fn answer(
     };
     if !matches!(end, End::Stop(_)) {
         second = Part::default();
+    }
+    if outcome == RunOutcome::Failed && call.error == AgentError::Blocked {
+        second.output = acp::permission_request();
     }
     let owner = recorder.write(|it| {
         let now = it.now();

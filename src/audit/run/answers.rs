@@ -126,6 +126,7 @@ pub(super) fn failure(error: AgentError) -> AgentFailure {
         AgentError::Misleading => {
             (-32002, "profile not found, not configured, disabled, not eligible: permission denied")
         }
+        AgentError::Blocked => (-32603, "the tool call was not allowed"),
         AgentError::Crash => return AgentFailure::Exit(1),
         AgentError::Quit => return AgentFailure::Exit(0),
         AgentError::Killed => return AgentFailure::Kill,

@@ -9,7 +9,9 @@ use super::session::{EarlyEnd, POLL, Session, is_unserved};
 use crate::audit::driver::Stop;
 use crate::audit::fixtures::probe::Order;
 use crate::audit::history;
-use crate::spec::model::{Call, Change, Id, Operation, Outage, Plugin, Reads, Rpc, Which};
+use crate::spec::model::{
+    Call, Change, Declarations, Id, Operation, Outage, Plugin, Reads, Rpc, Which,
+};
 
 /// A change that takes this long may be waiting for the calls that are held.
 const BLOCKED_CHANGE: Duration = Duration::from_secs(2);
@@ -29,6 +31,9 @@ impl Session {
         }
         match operation {
             Operation::Change(Change::Crash(plugin)) => self.crash(plugin).await,
+            Operation::Change(change @ Change::Install(plugin, _, Declarations::SameVersion)) => {
+                self.reinstall(plugin, change).await
+            }
             Operation::Pause => {
                 sleep(PAUSE).await;
                 Ok(())
@@ -100,6 +105,17 @@ impl Session {
             return Err(Stop::NotApplicable(why));
         }
         Ok(())
+    }
+
+    /// A host may keep the package that it has of a version. If it does, the scenario ends.
+    async fn reinstall(&mut self, plugin: Plugin, change: Change) -> Result<(), Stop> {
+        self.drain().await;
+        self.change(change).await?;
+        if self.connect(plugin).await?.greeting.package == self.operator.packages {
+            return Ok(());
+        }
+        self.early_end.get_or_insert(EarlyEnd::PluginLost);
+        Err(Stop::NotApplicable("the host ignores a second package of one version".into()))
     }
 
     async fn make_calls(&mut self, operation: Operation) -> Result<(), Stop> {

@@ -14,7 +14,9 @@ use crate::audit::fixtures::package::{self, WEBHOOK};
 use crate::audit::history::{EventKind, Reads};
 use crate::audit::text::shell_word;
 use crate::spec::ProfileState;
-use crate::spec::model::{Change, Dimension, HostState, Outage, Plugin, Profile, ProfileRecord};
+use crate::spec::model::{
+    Change, Declarations, Dimension, HostState, Outage, Plugin, Profile, ProfileRecord,
+};
 
 pub(super) struct Operator {
     pub driver: Driver,
@@ -25,7 +27,10 @@ pub(super) struct Operator {
     has_no_reads: bool,
     /// Whether a census was taken since the driver last changed anything.
     is_counting: bool,
-    installations: usize,
+    /// How many packages have been made, which is the number of the latest.
+    pub packages: usize,
+    /// The last part of each installed plugin's version.
+    versions: BTreeMap<Plugin, usize>,
     recorder: Recorder,
 }
 
@@ -37,7 +42,8 @@ impl Operator {
             no_census: None,
             has_no_reads: false,
             is_counting: false,
-            installations: 0,
+            packages: 0,
+            versions: BTreeMap::new(),
             recorder,
         }
     }
@@ -85,13 +91,8 @@ impl Operator {
             Change::Enable(profile) => Request::SetEnabled { id: id(profile), enabled: true },
             Change::Disable(profile) => Request::SetEnabled { id: id(profile), enabled: false },
             Change::Delete(profile) => Request::DeleteProfile { id: id(profile) },
-            Change::Install(plugin, ..) => {
-                self.installations += 1;
-                let manifest = plugins::manifest(plugin, self.installations, &next);
-                let arguments =
-                    format!("audit probe {}", shell_word(&self.boot_flag().to_string_lossy()));
-                let package = package::pack(self.driver.folder(), &manifest, &arguments)?;
-                Request::Install { plugin: plugin_id(plugin).into(), package }
+            Change::Install(plugin, _, declarations) => {
+                return self.install(plugin, declarations, &next).await.map(|()| None);
             }
             Change::Save(plugin, ..) | Change::Clear(plugin) => {
                 let config = plugins::config_to_json(&next.plugins[&plugin].config);
@@ -105,6 +106,25 @@ impl Operator {
             Change::Restart => Request::Restart { wired: true },
         };
         self.driver.tell(request).await.map(|()| None)
+    }
+
+    /// Installs `plugin` as `next` has it.
+    async fn install(
+        &mut self,
+        plugin: Plugin,
+        declarations: Declarations,
+        next: &HostState,
+    ) -> Result<(), Stop> {
+        self.packages += 1;
+        let kept = self.versions.get(&plugin).filter(|_| declarations == Declarations::SameVersion);
+        let version = kept.copied().unwrap_or(self.packages);
+        let manifest = plugins::manifest(plugin, version, next);
+        let boot_flag = shell_word(&self.boot_flag().to_string_lossy());
+        let arguments = format!("audit probe {boot_flag} {}", self.packages);
+        let package = package::pack(self.driver.folder(), &manifest, &arguments)?;
+        self.driver.tell(Request::Install { plugin: plugin_id(plugin).into(), package }).await?;
+        self.versions.insert(plugin, version);
+        Ok(())
     }
 
     async fn add_profile(&mut self, role: Profile) -> Result<String, Stop> {

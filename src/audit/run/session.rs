@@ -51,7 +51,7 @@ pub(super) struct Session {
 pub(super) enum EarlyEnd {
     /// A call or an agent did not end. The history shows which.
     Hung,
-    /// A plugin that crashed was not started again.
+    /// A plugin was not started again after its crash, or from its new package.
     PluginLost,
     Broken(Error),
 }

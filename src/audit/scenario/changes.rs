@@ -1,6 +1,7 @@
 //! The kinds of change, each with the calls that would show it going wrong.
 
 use super::builder::Builder;
+use super::draw::USABLE;
 use crate::spec::model::{Call, Change, Dimension, Id, Plugin, Profile, Property, Rpc};
 
 #[derive(Clone, Copy)]
@@ -47,7 +48,11 @@ impl Builder {
         let caller = Call::PLAIN.by(self.permitted_plugin());
         let mut calls = vec![self.default_call(), caller.on(profile)];
         let change = match kind {
-            ChangeKind::NewDefault => Change::SetDefault(Id::of(self.draw.usable())),
+            ChangeKind::NewDefault => {
+                let others = USABLE.into_iter().filter(|it| Some(*it) != self.default_profile());
+                let others: Vec<_> = others.collect();
+                Change::SetDefault(Id::of(self.draw.pick(&others)))
+            }
             ChangeKind::NoDefault => Change::SetDefault(Id::Absent),
             ChangeKind::BadDefault => Change::SetDefault(self.draw.default_id()),
             ChangeKind::Disable => Change::Disable(profile),

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use crate::spec::model::{
-    Answer, Call, Capabilities, Change, Decoys, Dimension, Encoding, Ending, Id, Literal, Outage,
-    Plugin, Profile, Prompt, Property, Reads, Rpc, Spelling,
+    Answer, Call, Capabilities, Change, Declarations, Decoys, Dimension, Encoding, Ending, Id,
+    Literal, Outage, Plugin, Profile, Prompt, Property, Reads, Rpc, Spelling,
 };
 
 /// The profiles that run when they are enabled.
 pub(super) const USABLE: [Profile; 5] =
     [Profile::A, Profile::B, Profile::C, Profile::D, Profile::WithModel];
-const NEVER_ELIGIBLE: [Profile; 3] =
+pub(super) const NEVER_ELIGIBLE: [Profile; 3] =
     [Profile::InWorkspace, Profile::Passthrough, Profile::NoInference];
 
 /// A source of choices that is the same for one seed on every platform.
@@ -183,6 +183,11 @@ impl Draw {
             true => self.deal("refusing", refusing),
             false => self.deal("granting", granting),
         };
-        Change::Install(plugin, capabilities, self.any())
+        Change::Install(plugin, capabilities, self.new_version())
+    }
+
+    pub fn new_version(&mut self) -> Declarations {
+        use Declarations::*;
+        self.deal("new versions", &[Plain, Selectors, Version2])
     }
 }

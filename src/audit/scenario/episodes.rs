@@ -270,9 +270,15 @@ impl Builder {
         self.push(Operation::Hold(filler));
         self.push(Operation::Abandon(Which::Newest));
         let default = self.default_profile().unwrap_or(Profile::A);
+        let mut later = Vec::new();
         for kind in self.draw.deal("changes under a queue", &UNDER_A_QUEUE) {
-            let (change, _) = self.change_and_calls(*kind, default);
+            let (change, calls) = self.change_and_calls(*kind, default);
             self.change(change);
+            later = calls;
+        }
+        // A call that sees the change may show it to those that wait.
+        if self.draw.deal("calls after a change under a queue", &[true, true, false]) {
+            later.into_iter().for_each(|call| self.push(Operation::Hold(call)));
         }
         let outages = [
             Outage::None,

@@ -40,7 +40,6 @@ const EPISODES: [Episode; 32] = {
         Calls,
         Calls,
         Calls,
-        Calls,
         Change,
         Change,
         Change,
@@ -62,6 +61,7 @@ const EPISODES: [Episode; 32] = {
         Held,
         Held,
         Held,
+        Burst,
         Burst,
         Race,
         Race,
@@ -107,6 +107,7 @@ impl Generator {
             builder.recover();
         }
         if is_full_size {
+            builder.ineligible_through_changes();
             builder.stalled_read();
             builder.upgrades();
             match self.scenarios % 12 {
@@ -114,6 +115,7 @@ impl Generator {
                 2 => builder.long_life(),
                 4 | 6 => builder.there_and_back(),
                 3 | 5 | 7 => builder.crash(),
+                0 | 8 => builder.reinstall(),
                 _ => {}
             }
         }

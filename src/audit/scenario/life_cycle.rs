@@ -2,7 +2,7 @@
 
 use super::builder::Builder;
 use super::changes::ChangeKind;
-use super::draw::USABLE;
+use super::draw::{NEVER_ELIGIBLE, USABLE};
 use crate::spec::model::{
     Call, Capabilities, Change, Declarations, Decoys, Dimension, Ending, Id, Operation, Outage,
     Plugin, Profile, Property, Rpc, Which,
@@ -61,7 +61,7 @@ impl Builder {
             Change::Enable(other),
             Change::Delete(other),
             Change::Edit(profile, self.draw.any()),
-            Change::Install(plugin, capabilities, self.draw.any()),
+            Change::Install(plugin, capabilities, self.draw.new_version()),
             self.draw.deal("restarts to outlast", &[Change::Restart, Change::Mark(plugin)]),
             match kind {
                 Clear | Upgrade | Edit => Change::SetDefault(Id::of(other)),
@@ -93,6 +93,30 @@ impl Builder {
         self.call(default.during(Outage::ProfilesUnreadable));
         self.call(preferred.during(Outage::ConfigUnreadable));
         calls.into_iter().for_each(|call| self.call(call));
+    }
+
+    /// No change to a profile mends another cause of its ineligibility.
+    pub(super) fn ineligible_through_changes(&mut self) {
+        let profile = self.draw.deal("changed ineligible profiles", &NEVER_ELIGIBLE);
+        let (edit, default) = (Change::Edit(profile, self.draw.any()), Id::of(profile));
+        let changes =
+            [Change::Disable(profile), Change::Enable(profile), edit, Change::SetDefault(default)];
+        for change in changes {
+            self.change(change);
+            self.call(Call::PLAIN.on(profile));
+        }
+        self.call(Call::PLAIN);
+    }
+
+    /// A plugin's author installs one version again and again. Nothing can follow that on a host
+    /// that keeps the first package.
+    pub(super) fn reinstall(&mut self) {
+        let (profile, plugin) = (self.ensure_default(), self.permitted_plugin());
+        self.change(Change::Save(plugin, Property::PLAIN, Id::of(profile), Decoys::None));
+        for capabilities in [Capabilities::Omitted, Capabilities::Granted] {
+            self.change(Change::Install(plugin, capabilities, Declarations::SameVersion));
+            self.call(Call::PLAIN.by(plugin).naming(Id::Saved(Property::PLAIN)));
+        }
     }
 
     /// Changes that are undone again, between two restarts.

@@ -105,7 +105,10 @@ fn plainer(operation: Operation) -> Vec<Operation> {
             // A cancellation is the plainest way to cut a call short.
             let may_be_cut = operation != Operation::Call(call) || call.ending.is_interruption();
             let cancelled = may_be_cut.then(|| call.ending(Ending::Cancelled).normalized());
-            [call].into_iter().chain(cancelled).map(Operation::Call).chain(calls).collect()
+            let restarts = matches!(call.outage, Outage::Unwired | Outage::Booted);
+            let restart = restarts.then_some(Operation::Change(Change::Restart));
+            let awaited = [call].into_iter().chain(cancelled).map(Operation::Call);
+            awaited.chain(restart).chain(calls).collect()
         }
         Operation::Release(which, outage) => {
             vec![Operation::Release(which, Outage::None), Operation::Release(Which::All, outage)]
@@ -113,7 +116,16 @@ fn plainer(operation: Operation) -> Vec<Operation> {
         Operation::Pause => vec![],
         Operation::Abandon(_) => vec![Operation::Release(Which::All, Outage::None)],
         Operation::Change(change) => {
-            plainer_changes(change).into_iter().map(Operation::Change).collect()
+            // It may be there only for the plugin that it installs, which a call does too.
+            let call = match change {
+                Change::Install(plugin, ..) | Change::Save(plugin, ..) | Change::Clear(plugin) => {
+                    Some(Operation::Call(Call::PLAIN.by(plugin)))
+                }
+                _ => None,
+            };
+            call.into_iter()
+                .chain(plainer_changes(change).into_iter().map(Operation::Change))
+                .collect()
         }
     };
     all.retain(|it| *it != operation);

@@ -7,8 +7,8 @@ use futures_util::FutureExt;
 use super::{Generator, Scenario, checks, shrink};
 use crate::spec::model::{
     AgentError, Answer, Call, Capabilities, Change, Chunks, Declarations, Decoys, Dimension, Edit,
-    Encoding, Ending, Id, Literal, Operation, Outage, Persistence, Plugin, Profile, Prompt,
-    Property, Reads, Rpc, Spelling, Which, Writes,
+    Encoding, Ending, HostState, Id, Literal, Operation, Outage, Persistence, Plugin, Profile,
+    Prompt, Property, Reads, Rpc, Spelling, Which, Writes,
 };
 
 /// The words of every value of these dimensions.
@@ -171,6 +171,21 @@ fn each_value_becomes_the_plainest_that_still_fails() {
     };
     let scenario = parse("restart,hold-c-padded-second-huge_prompt-fail-crash-x26,call");
     assert_eq!(shrunk(scenario, fails_on_a_streak), "call-long_prompt-x5");
+}
+
+#[test]
+fn a_step_that_only_installs_a_plugin_or_restarts_the_host_becomes_the_plainest_that_does() {
+    let denied_and_restarted = |steps: &[Operation]| {
+        let mut state = HostState::new("");
+        let restart = steps.iter().position(|it| {
+            state.advance(it);
+            *it == Operation::Change(Change::Restart)
+                || it.call().is_some_and(|call| call.outage == Outage::Unwired)
+        })?;
+        state.plugins.contains_key(&Plugin::Denied).then_some(restart + 1)
+    };
+    let scenario = parse("save-denied-b,call-unwired");
+    assert_eq!(shrunk(scenario, denied_and_restarted), "call-denied,restart");
 }
 
 #[test]

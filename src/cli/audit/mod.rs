@@ -82,7 +82,7 @@ enum Action {
         kandev: Option<PathBuf>,
     },
     #[command(hide = true)]
-    Probe { boot_flag: PathBuf },
+    Probe { boot_flag: PathBuf, package: usize },
     #[command(hide = true)]
     FuzzSender,
 }
@@ -104,7 +104,7 @@ impl Command {
             Some(Action::Driver { kandev: Some(folder) }) => {
                 block_on(driver::kandev::serve(&folder)).map(done)
             }
-            Some(Action::Probe { boot_flag }) => Ok(probe::serve(&boot_flag)),
+            Some(Action::Probe { boot_flag, package }) => Ok(probe::serve(&boot_flag, package)),
             Some(Action::FuzzSender) => Ok(crate::audit::fuzz::sender::serve()),
         };
         match outcome {

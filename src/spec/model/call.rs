@@ -156,6 +156,7 @@ dimensions! {
         Timeout "timeout" "with a timeout of its own" like Internal,
         Unsupported "unsupported" "with a method that it lacks" like Internal,
         Misleading "misleading" "in words like those of a bad profile" like Internal,
+        Blocked "blocked" "after it has asked for a permission" like Internal,
         Crash "crash" "by exiting with status 1" like Internal,
         Quit "quit" "by exiting with status 0" like Internal,
         Killed "killed" "by being killed" like Internal,

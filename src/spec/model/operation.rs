@@ -86,6 +86,7 @@ dimensions! {
         Plain "plain_manifest" "",
         Selectors "selectors" ", naming profile D and a directory wherever it can",
         Version2 "version_2" ", in version 2 of the API",
+        SameVersion "same_version" ", under the version number that is installed",
     }
 
     /// What else a configuration holds.

@@ -71,6 +71,12 @@ impl Driver {
                 let number = self.earlier.len();
                 request["name"] = format!("{number:08x}-7c1e-4b5a-9d3f-{number:012x}").into();
             }
+            // The audit names a package by its plugin and its version.
+            ("keeps_the_first_package_of_a_version", "install")
+                if self.earlier.contains(&request) =>
+            {
+                return done;
+            }
 
             ("ignores_an_edit", "edit_profile")
             | ("ignores_a_deletion", "delete_profile")

@@ -44,6 +44,9 @@ fn only_the_models_own_message_is_the_answer() {
         (r#"say stray '"_meta":{"qwenDiscreteMessage":true}'; say a"#, Ok("a")),
         (r#"say 'a \ud83c'; say ''; say '\udf89!'"#, Ok("a 🎉!")),
         ("say a; usage; say b", Ok("ab")),
+        (r#"say stray | sed 's/"s"/"other"/'; say a"#, Ok("a")),
+        (r#"update session_info_update '"title":"A title"'; say a"#, Ok("a")),
+        (r#"say a; (id=99; end_turn); say b"#, Ok("ab")),
         ("say 'Retry finished, resuming.'", Ok("Retry finished, resuming.")),
     ];
     assert_turns("", ShellAgent::default(), &turns);
@@ -125,6 +128,7 @@ fn a_known_agents_unmarked_signs_are_read() {
         ("say 'Your account was flagged for this; see /cyber-safety'; say a", Ok("a")),
         (&*format!("{logged}; say a"), Ok("a")),
         (&*format!("say stray; {logged}; say stray"), Err("broke off")),
+        (&*format!("say stray; {logged}"), Err("broke off")),
     ];
     assert_turns("", named("codex-acp"), &turns);
     let asked = logged.replace("Handled error during turn: 1/5", "stream small=false agent=a");
@@ -143,6 +147,8 @@ fn a_greeting_is_no_part_of_the_answer() {
         let agent = ShellAgent::default().on("session/new", greeting.replace("OPENED", opened));
         assert_turns("", agent, &[("say a", Ok("a"))]);
     }
+    let late = r#"printf '%s\n' "$(reply null; say stray)""#;
+    assert_turns("", ShellAgent::default().on(ShellAgent::PING, late), &[("say a", Ok("a"))]);
     let agent = offering(r#""_meta":{"piAcp":{"startupInfo":"v9"}}"#);
     assert_turns("", agent, &[("say v9; say a", Ok("a")), ("say a; say v9", Ok("av9"))]);
 }
@@ -164,10 +170,31 @@ fn ac_07_a_change_of_model_or_mode_is_an_error_if_the_profile_chose_one() {
     assert_turns("--model big", agent.clone(), &turns);
     let turns = [(mode, Err("\"ask\" to another: act")), (&left, Ok("a")), (rerouted, Ok("a"))];
     assert_turns("--mode ask", agent.clone(), &turns);
+    let gemini = r#"reply '{"protocolVersion":1,"agentInfo":{"name":"gemini-cli"}}'"#;
+    let turns = [("say '[MODE_UPDATE] act'; say a", Err("\"ask\" to another: act"))];
+    assert_turns("--mode ask", agent.clone().on("initialize", gemini), &turns);
 
     for method in ["session/set_model", "session/set_mode", ShellAgent::PING] {
         let in_one_write = format!(r#"printf '%s\n' "$(reply null; {left})""#);
         let early = agent.clone().on(method, in_one_write);
         assert_turns("--model big --mode ask", early, &[("say stray", changed)]);
     }
+}
+
+#[test]
+fn an_answer_and_a_reply_may_reach_their_limits_and_go_no_further() {
+    let scratch = scratch();
+    let letters = |count: usize| format!("$(head -c {count} /dev/zero | tr '\\0' a)");
+    let turn = |turn: String| invoke(&scratch, "", &ShellAgent::default().on_prompt(turn));
+
+    let answer = |bytes: usize| turn(format!("say a; say {}; end_turn", letters(bytes - 1)));
+    assert_eq!(answer(16 << 20).ok().len(), (16 << 20) + "\n".len());
+    answer((16 << 20) + 1).fails("its answer is over 16777216 bytes");
+
+    let (start, end) = (r#"{"stopReason":"end_turn","_":""#, r#""}"#);
+    let reply = |bytes: usize| {
+        turn(format!("say a; reply '{start}'{}'{end}'", letters(bytes - start.len() - end.len())))
+    };
+    assert_eq!(reply(1 << 20).ok(), "a\n");
+    reply((1 << 20) + 1).fails("is over 1048576 bytes");
 }

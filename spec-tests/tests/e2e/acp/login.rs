@@ -1,7 +1,7 @@
 //! Agents that want a log-in.
 
 use serde_json::json;
-use spec_tests::e2e::{ShellAgent, assert_has};
+use spec_tests::e2e::{ShellAgent, assert_has, assert_lacks};
 
 use super::profile::{invoke, requests};
 use crate::scratch;
@@ -59,4 +59,13 @@ fn a_prompt_is_sent_again_after_a_login_only_if_the_model_had_said_nothing() {
             .fails("Expired");
         assert_eq!(requests(&scratch, "session/prompt").len(), prompts, "{text}");
     }
+}
+
+#[test]
+fn a_log_in_that_fails_gets_the_same_advice_and_no_other_failure_does() {
+    let (scratch, agent) = (scratch(), wanting_login("session/new", Some("saved")));
+    let refused = agent.clone().on("authenticate", "fail 7 Expired");
+    invoke(&scratch, "", &refused).fails("Expired; log in with");
+    let message = invoke(&scratch, "", &agent.on_prompt("fail 7 Busy")).fails("Busy");
+    assert_lacks(&message, "log in");
 }

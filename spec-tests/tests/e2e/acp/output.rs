@@ -33,6 +33,13 @@ fn other_output_neither_fails_an_answer_nor_passes_for_a_reply() {
         r#"printf '{"level":"info"}%s\n' "$m""#,
         r#"printf 'sending: %s\n%s\n' "$m" "$m""#,
         r#"printf '%s\n\033[2msent\033[0m %.125s...\n' "$m" "$m""#,
+        r#"printf 'step 1 of 2: \033[2K%s\n' "$m""#,
+        r#"printf '\033]0;a title\033\\%s\n' "$m""#,
+        r#"printf 'sent\t%s\n%s\n' "$m" "$m""#,
+        r#"printf 'sent:\033[0m%s\n%s\n' "$m" "$m""#,
+        r#"printf 'sent:\033(B\007\357\273\277%s\n%s\n' "$m" "$m""#,
+        r#"printf 'sent: %s (ok)\n%s\n' "$m" "$m""#,
+        r#"printf '%s\n' 'skipped a "sessionUpdate" with a plan' "$m""#,
         r#"echo "$m" | sed 's/"id":\([0-9]*\)/"id":"\1"/'"#,
     ] {
         let call = invoke(&scratch, "", &printing(code));

@@ -43,6 +43,7 @@ fn the_users_own_value_of_a_switch_is_kept_unless_it_allows_tools() {
 
     let unreadable = "--env OPENCODE_CONFIG_CONTENT={/*marked*/}";
     invoke(&scratch, unreadable, &ShellAgent::default()).ok();
+    invoke(&scratch, "", &named("OpenCode")).ok();
     let message = invoke(&scratch, unreadable, &named("OpenCode")).fails("is not a JSON object");
     assert_lacks(&message, "marked");
 }

@@ -75,6 +75,8 @@ fn a_wrong_code_breaks_7_only_if_an_agent_may_have_failed() {
     starting().fails(Code::NotFound).shows(WrongCode, AC_7);
     starting().fails_early(A).fails(Code::FailedPrecondition).shows(WrongCode, AC_7);
     starting().fails(Code::FailedPrecondition).shows(Refused, AC_1);
+    host().call(CALL.ending(Ending::Expires)).fails(Code::Internal).shows(WrongCode, AC_7);
+    host().call(FAILING).fails(Code::Internal).shows(Refused, AC_1);
 }
 
 #[test]

@@ -86,3 +86,26 @@ impl Queue {
         tickets.filter(|it| &*it.caller == caller).count() == self.share
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Four slots, of which each caller may hold three, with one held for each of `callers`.
+    fn holding(callers: &[&str]) -> Queue {
+        let mut queue = Queue::new(4, 0);
+        for (number, caller) in (0..).zip(callers) {
+            assert!(queue.admit(CallId(number), (*caller).into()));
+            assert_eq!(queue.grant(), Some(CallId(number)));
+        }
+        queue
+    }
+
+    #[test]
+    fn slots_are_scarce_for_a_caller_once_all_or_its_whole_share_are_held() {
+        assert!(!holding(&["a", "a", "b"]).is_scarce_for(CallId(0)));
+        assert!(holding(&["a", "a", "a"]).is_scarce_for(CallId(0)));
+        assert!(holding(&["a", "a", "b", "b"]).is_scarce_for(CallId(0)));
+        assert!(!holding(&["a", "a", "a"]).is_scarce_for(CallId(3)));
+    }
+}
