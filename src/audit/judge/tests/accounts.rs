@@ -1,6 +1,15 @@
 //! What the judge says of a call, and where in the history it puts a violation.
 
-use super::*;
+use tonic::Code;
+
+use super::builder::{Builder, host};
+use super::samples::{
+    CALL, DEFAULT_B, DENIED, FAILING, NOT_DECLARED, SAVE, UNKNOWN, census, queued, ran,
+};
+use crate::audit::history::{EventKind, Found, RunOutcome};
+use crate::audit::judge::runs::difference;
+use crate::spec::model::Profile::{A, B, UnknownModel};
+use crate::spec::model::{Ending, Plugin};
 
 fn account(history: Builder) -> [String; 2] {
     let call = history.judgement().calls.remove(0).unwrap();

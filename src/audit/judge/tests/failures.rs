@@ -1,6 +1,17 @@
 //! Which failures a host may give, and which criterion any other breaks.
 
-use super::*;
+use tonic::Code;
+
+use super::builder::host;
+use super::samples::{B_INELIGIBLE, CALL, DENIED, FAILING, SAVE, UNKNOWN, ran};
+use crate::audit::flaw::Flaw::{
+    EmptyPrompt, PromptInError, Refused, WrongAnswer, WrongCode, WrongConfig,
+};
+use crate::audit::history::RunOutcome::{Failed, Incomplete, Stopped};
+use crate::audit::history::{CallOutcome, EventKind, Found, Status};
+use crate::spec::model::Profile::{A, B, UnknownModel};
+use crate::spec::model::{Answer, Call, Change, Chunks, Encoding, Ending, Outage, Plugin, Prompt};
+use crate::spec::{AC_1, AC_2, AC_4, AC_6, AC_7, AC_9, AC_12};
 
 const BOTH_CANARIES: &str = "first-canary-1 second-canary-1";
 

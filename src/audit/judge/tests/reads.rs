@@ -1,6 +1,16 @@
 //! What a call may read and wait for (R4, R5).
 
-use super::*;
+use tonic::Code;
+
+use super::builder::{Builder, host};
+use super::samples::{CALL, DEFAULT_B, DENIED, NOT_DECLARED, NOT_FOUND, UNKNOWN, queued, ran};
+use crate::audit::flaw::Flaw::Reads;
+use crate::audit::history::EventKind;
+use crate::spec::model::Profile::{A, B};
+use crate::spec::model::{
+    Call, Change, Encoding, Ending, Id, Literal, Outage, Plugin, Prompt, Rpc,
+};
+use crate::spec::{AC_1, AC_2, AC_6};
 
 fn denied(history: Builder) -> Builder {
     history.ends(Code::PermissionDenied, NOT_DECLARED)

@@ -1,6 +1,13 @@
 //! Which call a run belongs to, and what its agent may see.
 
-use super::*;
+use super::builder::{DIRECTORY, host};
+use super::samples::{CALL, ran};
+use crate::audit::flaw::Flaw::{Directory, LateRun, PromptAltered, WrongProfile};
+use crate::audit::history::EventKind;
+use crate::audit::history::RunOutcome::Stopped;
+use crate::spec::model::Profile::{A, B};
+use crate::spec::model::{Change, Encoding, Prompt};
+use crate::spec::{AC_4, AC_5, AC_7, AC_12};
 
 #[test]
 fn an_advisory_about_a_request_does_not_hide_a_wrong_profile() {
