@@ -11,7 +11,7 @@ use spec_tests::e2e::{Scratch, repository, tool};
 use crate::{Audited, in_parallel, scratch};
 
 /// The faults that the audit is known not to fail, and why.
-const MISSED: [(&str, &str); 8] = [
+const MISSED: [(&str, &str); 11] = [
     ("hung_agent_stderr_logged", "it is an advisory"),
     ("stale_config_on_failed_read", "a host may keep a configuration in memory"),
     ("id_cut_after_escaping", "no criterion says where an ID is cut"),
@@ -20,6 +20,9 @@ const MISSED: [(&str, &str); 8] = [
     ("request_limit_in_decimal", "a host may have a lower limit"),
     ("config_last_good", "a host may keep a configuration in memory"),
     ("crash_logs_stderr_tail", "it is an advisory"),
+    ("default_resolution_shared", "no scenario changes the default while a read hangs"),
+    ("rejected_package_grants", "no scenario installs a damaged package"),
+    ("crash_report_logs_stderr", "it is an advisory"),
 ];
 
 #[test]
@@ -83,7 +86,7 @@ fn a_planted_fault_fails_its_scenario_and_the_example_passes_it() {
 #[test]
 #[ignore = "needs Go, and takes hours"]
 fn long_search_finds_the_planted_faults() {
-    let hosts = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh"];
+    let hosts = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"];
     let mut missed = Vec::new();
     for (round, command) in hosts.map(|it| (it, "")).into_iter().chain([("decoder", "fuzz")]) {
         let scratch = scratch();

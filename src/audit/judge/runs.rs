@@ -9,7 +9,7 @@ use crate::audit::history::{EventKind, Run, RunOutcome, Time};
 use crate::audit::text::quote;
 use crate::spec::ProfileState;
 use crate::spec::model::{
-    Allowed, Call, Definition, Encoding, Ending, HostState, MODELS, Outage, Prompt,
+    Allowed, Call, Definition, Dimension, Encoding, Ending, HostState, MODELS, Outage, Prompt,
 };
 use crate::spec::{AC_4, AC_5, AC_6, AC_7, AC_12};
 
@@ -61,6 +61,8 @@ impl JudgedCall<'_> {
     /// Whether it had no permission, and was refused only after a wait for the runner (R4).
     pub(super) fn late_denial(&self) -> Option<Mismatch> {
         let record = self.record;
+        // A long prompt takes a while to arrive.
+        (record.call.prompt.kind() != Prompt::Long).then_some(())?;
         let states = self.timeline.states(record.start, record.end);
         let may_wait =
             |it: &&HostState| it.is_permitted(&record.call) || it.outage == Outage::Unwired;

@@ -241,6 +241,20 @@ impl Builder {
         after.into_iter().for_each(|call| self.call(call));
     }
 
+    /// The very same call again while the first is held, with a change between them.
+    pub(super) fn twins(&mut self) {
+        use ChangeKind::*;
+        let profile = self.ensure_default();
+        let twin = Call::PLAIN.by(self.permitted_plugin()).asking(Prompt::Repeated);
+        let twin = self.draw.deal("twins", &[twin, twin.over(Rpc::Old), twin.on(profile)]);
+        self.push(Operation::Hold(twin));
+        let kind = self.draw.deal("changes between twins", &[NewDefault, NoDefault, Disable, Edit]);
+        let (change, _) = self.change_and_calls(kind, profile);
+        self.change(change);
+        self.call(twin);
+        self.push(Operation::Release(Which::All, Outage::None));
+    }
+
     /// The first calls fill the slots, and the changes bear on those that then queue.
     pub(super) fn burst(&mut self) {
         self.ensure_default();

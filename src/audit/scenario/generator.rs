@@ -107,6 +107,7 @@ impl Generator {
             builder.recover();
         }
         if is_full_size {
+            builder.twins();
             builder.ineligible_through_changes();
             builder.stalled_read();
             builder.upgrades();

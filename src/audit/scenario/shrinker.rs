@@ -30,11 +30,18 @@ pub async fn shrink(
         true
     };
 
-    // Most faults need none of the calls before the last few steps.
-    for kept in [1, 6, 24] {
+    // Most faults need only the last few steps and a default, which are also quick to play. Most
+    // others need no call before those steps.
+    for (kept, keeps_changes) in [(1, false), (6, false), (24, false), (1, true), (24, true)] {
         let (earlier, last) = best.split_at(best.len().saturating_sub(kept));
-        let changes = earlier.iter().filter(|it| matches!(it, Operation::Change(_)));
-        let candidate = changes.chain(last).copied().collect();
+        let mut changes = earlier.iter().filter(|it| matches!(it, Operation::Change(_)));
+        let changes = match keeps_changes {
+            true => changes.collect(),
+            false => Vec::from_iter(
+                changes.rfind(|it| matches!(it, Operation::Change(Change::SetDefault(_)))),
+            ),
+        };
+        let candidate = changes.into_iter().chain(last).copied().collect();
         if attempt(&mut best, candidate).await {
             break;
         }

@@ -164,6 +164,18 @@ fn a_long_scenario_shrinks_to_the_steps_that_its_failure_needs() {
 }
 
 #[test]
+fn a_failure_that_needs_only_its_last_steps_is_never_played_at_length() {
+    let mut scenario = Generator::new(1).scenario(300);
+    scenario.0.extend(parse("restart,call-future-x2").0);
+    let (length, end) = (scenario.0.len(), parse("restart,call-future-x2").0);
+    let fails = |steps: &[Operation]| {
+        assert!(steps.len() == length || steps.len() < 10, "{} steps", steps.len());
+        steps.ends_with(&end).then_some(steps.len())
+    };
+    assert_eq!(shrunk(scenario, fails), "restart,call-future-x2");
+}
+
+#[test]
 fn each_value_becomes_the_plainest_that_still_fails() {
     let fails_on_a_streak = |steps: &[Operation]| {
         let is_bad = |call: Call| call.times >= 5 && call.prompt.kind() == Prompt::Long;

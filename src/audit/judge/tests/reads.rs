@@ -70,6 +70,7 @@ fn a_call_may_hang_only_on_a_read_that_it_must_make() {
 #[test]
 fn only_a_call_with_permission_may_wait_for_a_slot() {
     queued(UNKNOWN).ends(Code::FailedPrecondition, NOT_FOUND).is_sound();
+    denied(queued(DENIED.asking(Prompt::Huge))).is_sound();
     let slow = denied(ran().call(DENIED).event(EventKind::Quiet));
     slow.event(EventKind::Released).back_to(0).answers().is_sound();
     let unwired = host().outage(Outage::Unwired).call(DENIED);
