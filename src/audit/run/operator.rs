@@ -258,6 +258,9 @@ fn not_applicable(change: Change, stop: Stop) -> Stop {
         (Stop::Failed(_), Change::Save(..)) => {
             "the host refuses a preference that names no eligible profile".into()
         }
+        (Stop::Failed(_), Change::Install(.., Declarations::SameVersion)) => {
+            "the host refuses a second package of one version".into()
+        }
         (Stop::Failed(error), _) => error.to_string(),
         (other, _) => return other,
     })
