@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use http::header::CONTENT_TYPE;
 use http::{Request, StatusCode};
@@ -10,6 +11,8 @@ use serde_json::{Value, json};
 
 use crate::audit::Error;
 use crate::audit::text::quote;
+
+const RETRY_PAUSES: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(500)];
 
 /// A server on loopback.
 pub struct Api {
@@ -32,8 +35,18 @@ impl Api {
         self.send("GET", path, "application/json", Vec::new()).await
     }
 
+    /// On a busy machine Kandev now and then fails a sound write with a 500, so that is tried again.
     pub async fn json(&self, method: &str, path: &str, body: Value) -> Result<Value, Error> {
-        self.send(method, path, "application/json", body.to_string().into()).await
+        let attempt = || self.send(method, path, "application/json", body.to_string().into());
+        let is_internal = |it: &Refusal| it.status == StatusCode::INTERNAL_SERVER_ERROR;
+        for pause in RETRY_PAUSES {
+            match attempt().await {
+                Err(error) if error.downcast_ref().is_some_and(is_internal) => {}
+                result => return result,
+            }
+            tokio::time::sleep(pause).await;
+        }
+        attempt().await
     }
 
     /// Gives the ID that Kandev chose for it.
@@ -103,4 +116,34 @@ impl Api {
 
 pub(super) fn variables(env: &BTreeMap<String, String>) -> Value {
     env.iter().map(|(key, value)| json!({"key": key, "value": value})).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::{BufRead, BufReader, Write};
+    use std::net::TcpListener;
+
+    use super::*;
+
+    /// Whether a change succeeds on a server that gives these statuses, one to each request.
+    async fn succeeds(statuses: &'static [u16]) -> bool {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let api = Api { address: listener.local_addr().unwrap(), interlock: String::new() };
+        std::thread::spawn(move || {
+            for (status, stream) in statuses.iter().zip(listener.incoming()) {
+                let mut stream = BufReader::new(stream.unwrap());
+                stream.skip_until(b'}').unwrap();
+                let reply = format!("HTTP/1.1 {status} Any\r\ncontent-length: 0\r\n\r\n");
+                stream.get_mut().write_all(reply.as_bytes()).unwrap();
+            }
+        });
+        api.set_default("a").await.is_ok()
+    }
+
+    #[tokio::test]
+    async fn only_an_internal_error_is_tried_again_and_only_twice() {
+        assert!(succeeds(&[500, 500, 200]).await);
+        assert!(!succeeds(&[500, 500, 500, 200]).await);
+        assert!(!succeeds(&[409, 200]).await);
+    }
 }
