@@ -35,13 +35,12 @@ impl Api {
         self.send("GET", path, "application/json", Vec::new()).await
     }
 
-    /// On a busy machine Kandev now and then fails a sound write with a 500, so that is tried again.
+    /// Kandev now and then fails a sound write with a 500, so that is tried again.
     pub async fn json(&self, method: &str, path: &str, body: Value) -> Result<Value, Error> {
         let attempt = || self.send(method, path, "application/json", body.to_string().into());
-        let is_internal = |it: &Refusal| it.status == StatusCode::INTERNAL_SERVER_ERROR;
         for pause in RETRY_PAUSES {
             match attempt().await {
-                Err(error) if error.downcast_ref().is_some_and(is_internal) => {}
+                Err(error) if is_internal(&error) => {}
                 result => return result,
             }
             tokio::time::sleep(pause).await;
@@ -112,6 +111,11 @@ impl Api {
         }
         Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
+}
+
+/// Whether Kandev answered with a 500.
+pub(super) fn is_internal(error: &Error) -> bool {
+    error.downcast_ref::<Refusal>().is_some_and(|it| it.status == StatusCode::INTERNAL_SERVER_ERROR)
 }
 
 pub(super) fn variables(env: &BTreeMap<String, String>) -> Value {

@@ -8,7 +8,7 @@ use http::StatusCode;
 use serde_json::{Map, Value, json};
 use tokio::time::sleep;
 
-use super::api::{Refusal, variables};
+use super::api::{Refusal, is_internal, variables};
 use super::backend::{Backend, Launcher, POLL};
 use crate::audit::Error;
 use crate::audit::driver::protocol::{Kind, Request, Response, Store};
@@ -80,7 +80,12 @@ impl Kandev {
             Request::AddProfile { name, kind, model, env } => {
                 let (agent, model) = (&self.backend.agent_id, model.unwrap_or_default());
                 let passthrough = kind == Kind::CliPassthrough;
-                let id = api.add_profile(agent, &name, &model, &env, passthrough).await?;
+                let id = match api.add_profile(agent, &name, &model, &env, passthrough).await {
+                    Err(error) if is_internal(&error) => {
+                        return cannot("Kandev failed to add a profile, three times in a row");
+                    }
+                    added => added?,
+                };
                 if kind == Kind::InWorkspace {
                     let workspace = api.get("/api/v1/workspaces").await?["workspaces"][0].clone();
                     let update = "UPDATE agent_profiles SET workspace_id = ?1 WHERE id = ?2";
