@@ -152,6 +152,11 @@ fn a_killed_install_leaves_the_old_or_the_new_plugin() {
     let stored = || {
         let plugin = store.get("notes").unwrap();
         let build = plugin.manifest.document()["build"].to_string();
+        let folders = fs::read_dir(scratch.path("home/plugins/notes")).unwrap();
+        for folder in folders.map(|it| it.unwrap().path()).filter(|it| *it != plugin.data) {
+            let files = ["manifest.yaml", "notes", "ui/bundle.js"];
+            assert!(files.iter().all(|file| folder.join(file).exists()), "half of {folder:?}");
+        }
         for file in ["notes", "ui/bundle.js"] {
             assert_eq!(fs::read_to_string(plugin.folder.join(file)).unwrap(), build);
         }

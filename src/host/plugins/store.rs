@@ -114,7 +114,7 @@ impl Store {
         }
         let data = self.root.join(id).join(DATA);
         DirBuilder::new().recursive(true).mode(0o700).create(&data).at(&data)?;
-        remove(&folder)?;
+        writer.discard(&folder)?;
         fs::rename(&staged, &folder).at(&folder)?;
         sync(&self.root.join(id))?;
 
@@ -127,7 +127,7 @@ impl Store {
         record.insert("install_path".into(), folder.to_string_lossy().into());
         record.insert("installed_at".into(), now.to_string().into());
         writer.write(&self.record_path(id), &record)?;
-        self.remove_versions(id, Some(&folder))?;
+        self.remove_versions(&writer, id, Some(&folder))?;
         self.get(id)
     }
 
@@ -142,9 +142,9 @@ impl Store {
     /// Removes a plugin's record and files. Its configuration, data, state, secrets and
     /// variables stay for a later install.
     pub fn remove(&self, id: &str) -> Result<(), Error> {
-        let _writer = self.lock()?;
+        let writer = self.lock()?;
         remove(&self.existing_record(id)?)?;
-        self.remove_versions(id, None)
+        self.remove_versions(&writer, id, None)
     }
 
     /// Deletes all that a removed plugin left. Says whether there was anything.
@@ -235,19 +235,14 @@ impl Store {
     }
 
     /// Removes the folders under the plugin's that hold a manifest, but for `kept`.
-    fn remove_versions(&self, id: &str, kept: Option<&Path>) -> Result<(), Error> {
+    fn remove_versions(&self, writer: &Writer, id: &str, kept: Option<&Path>) -> Result<(), Error> {
         for entry in fs::read_dir(self.root.join(id)).into_iter().flatten().flatten() {
             let path = entry.path();
             if entry.file_name() != DATA
                 && Some(&*path) != kept
                 && path.join(Manifest::FILE).exists()
             {
-                // Into staging, which the writer removes: a kill then leaves no half of a folder.
-                fs::rename(
-                    &path,
-                    self.root.join(STAGING).join(format!("old-{}", entry.file_name().display())),
-                )
-                .at(&path)?;
+                writer.discard(&path)?;
             }
         }
         Ok(())
@@ -277,6 +272,18 @@ impl Writer {
         draft.write_all(text.as_bytes()).and_then(|()| draft.as_file().sync_all()).at(path)?;
         draft.persist(path).at(path)?;
         Ok(self.root.sync_all().at(path)?)
+    }
+
+    /// Moves a version's folder, if there is one, into staging. Removed in place, a kill would leave
+    /// half of it, which nothing would know for a version once its manifest was gone.
+    fn discard(&self, folder: &Path) -> Result<(), Error> {
+        let bin = tempfile::tempdir_in(&self.staging).at(folder)?;
+        match fs::rename(folder, bin.path().join("old")) {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => {
+                Err(Error::file(folder, error))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
