@@ -24,9 +24,9 @@ pub struct Api {
 /// A reply whose status is not a success.
 #[derive(Debug, thiserror::Error)]
 #[error("{request} gave {status}: {}", quote(body))]
-pub(super) struct Refusal {
+struct Refusal {
     request: String,
-    pub(super) status: StatusCode,
+    status: StatusCode,
     body: String,
 }
 
@@ -40,7 +40,7 @@ impl Api {
         let attempt = || self.send(method, path, "application/json", body.to_string().into());
         for pause in RETRY_PAUSES {
             match attempt().await {
-                Err(error) if is_internal(&error) => {}
+                Err(error) if has_status(&error, StatusCode::INTERNAL_SERVER_ERROR) => {}
                 result => return result,
             }
             tokio::time::sleep(pause).await;
@@ -113,9 +113,8 @@ impl Api {
     }
 }
 
-/// Whether Kandev answered with a 500.
-pub(super) fn is_internal(error: &Error) -> bool {
-    error.downcast_ref::<Refusal>().is_some_and(|it| it.status == StatusCode::INTERNAL_SERVER_ERROR)
+pub(super) fn has_status(error: &Error, status: StatusCode) -> bool {
+    error.downcast_ref::<Refusal>().is_some_and(|it| it.status == status)
 }
 
 pub(super) fn variables(env: &BTreeMap<String, String>) -> Value {

@@ -8,7 +8,7 @@ use http::StatusCode;
 use serde_json::{Map, Value, json};
 use tokio::time::sleep;
 
-use super::api::{Refusal, is_internal, variables};
+use super::api::{has_status, variables};
 use super::backend::{Backend, Launcher, POLL};
 use crate::audit::Error;
 use crate::audit::driver::protocol::{Kind, Request, Response, Store};
@@ -40,11 +40,13 @@ struct Kandev {
 impl Driven for Kandev {
     async fn handle(&mut self, request: Request) -> Result<Response, Error> {
         // 503 comes from a plugin that is still starting, or for a while after Kandev has seen a
-        // stalled table. Nothing has been done then. The audit bounds the wait.
-        let is_early = |it: &Refusal| it.status == StatusCode::SERVICE_UNAVAILABLE;
+        // stalled table. Nothing has been done then, since a write is always an operation's last
+        // request. The audit bounds the wait.
         let response = loop {
             match self.perform(request.clone()).await {
-                Err(error) if error.downcast_ref().is_some_and(is_early) => sleep(POLL).await,
+                Err(error) if has_status(&error, StatusCode::SERVICE_UNAVAILABLE) => {
+                    sleep(POLL).await
+                }
                 response => break response,
             }
         };
@@ -80,14 +82,18 @@ impl Kandev {
             Request::AddProfile { name, kind, model, env } => {
                 let (agent, model) = (&self.backend.agent_id, model.unwrap_or_default());
                 let passthrough = kind == Kind::CliPassthrough;
+                let workspaces = match kind {
+                    Kind::InWorkspace => Some(api.get("/api/v1/workspaces").await?),
+                    _ => None,
+                };
                 let id = match api.add_profile(agent, &name, &model, &env, passthrough).await {
-                    Err(error) if is_internal(&error) => {
+                    Err(error) if has_status(&error, StatusCode::INTERNAL_SERVER_ERROR) => {
                         return cannot("Kandev failed to add a profile, three times in a row");
                     }
                     added => added?,
                 };
-                if kind == Kind::InWorkspace {
-                    let workspace = api.get("/api/v1/workspaces").await?["workspaces"][0].clone();
+                if let Some(workspaces) = workspaces {
+                    let workspace = &workspaces["workspaces"][0];
                     let update = "UPDATE agent_profiles SET workspace_id = ?1 WHERE id = ?2";
                     self.database.execute(update, [workspace["id"].as_str(), Some(&id)])?;
                 }
