@@ -1,6 +1,6 @@
 //! A process group with a private folder. Both end when we do, even by SIGKILL.
 
-use std::fs::{DirBuilder, Permissions, remove_dir_all, set_permissions};
+use std::fs::{DirBuilder, Permissions, remove_dir, remove_dir_all, set_permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -87,8 +87,9 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         self.kill();
-        // A dying member may still finish one write, and some tools make read-only folders.
-        let _ = remove_dir_all(&self.folder).or_else(|_| {
+        // Most are empty. A dying member may still finish one write, and some tools make read-only
+        // folders.
+        let _ = remove_dir(&self.folder).or_else(|_| remove_dir_all(&self.folder)).or_else(|_| {
             make_folders_writable(&self.folder);
             remove_dir_all(&self.folder)
         });

@@ -50,7 +50,8 @@ impl RealAgent {
     pub const OPENCODE: Self = Self {
         name: "opencode",
         command: "opencode-linux-x64/bin/opencode acp",
-        variables: "OPENCODE_DISABLE_AUTOUPDATE=1 OPENCODE_DISABLE_MODELS_FETCH=1",
+        variables: "OPENCODE_DISABLE_AUTOUPDATE=1 OPENCODE_DISABLE_MODELS_FETCH=1 \
+            npm_config_offline=true",
     };
     /// `@qwen-code/qwen-code`.
     pub const QWEN: Self = Self {
@@ -87,8 +88,9 @@ fn write_settings(scratch: &Scratch) {
         "privacy": {"usageStatisticsEnabled": false},
     });
     let url = format!("{URL}/v1");
-    let opencode = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"one": {}}});
-    let pi = json!({"baseUrl": url, "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "one"}]});
+    let opencode = json!({"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": url}, "models": {"one": {}, "two": {}}});
+    let pi = json!({"baseUrl": url, "api": "openai-completions", "apiKey": "dummy", "models": [{"id": "one"}, {"id": "two"}]});
+    let qwen = ["one", "two", "three"].map(|id| json!({"id": id, "baseUrl": url, "envKey": "OPENAI_API_KEY", "generationConfig": {"maxRetries": 0}}));
     for (file, settings) in [
         (".gemini/settings.json", quiet.clone()),
         (
@@ -96,6 +98,7 @@ fn write_settings(scratch: &Scratch) {
             json!({"security": {"auth": {"selectedType": "gemini-api-key"}}}),
         ),
         (".qwen/settings.json", quiet),
+        (".qwen/settings.json", json!({"modelProviders": {"openai": qwen}})),
         (
             ".config/opencode/opencode.json",
             json!({"model": "mock/one", "provider": {"mock": opencode}}),
@@ -118,8 +121,8 @@ impl Scratch {
         self.write(&file, Value::Object(all).to_string());
     }
 
-    /// Starts the model server in `mode`: `ok`, `cut`, `drop`, `commentary`, `reroute`, `hang` or
-    /// `500`. It logs to `requests`, and refuses the key `expired`.
+    /// Starts the model server in `mode`: `ok`, `cut`, `drop`, `commentary`, `reroute`,
+    /// `overloaded`, `hang` or `500`. It logs to `requests`, and refuses the key `expired`.
     pub fn mock_model(&self, mode: &str) -> Running {
         let log = self.write("requests", "");
         let mut command = self.program(tool("go/model"));

@@ -1,99 +1,17 @@
 //! Seven real ACP agents on a mock model, with no network. docs/hosting.md has the same table.
 
-use std::fs;
+mod cases;
+mod choices;
+mod login;
+mod user;
+
 use std::panic::catch_unwind;
 
-use serde_json::{Value, json};
-use spec_tests::e2e::{
-    Finished, RealAgent, Scratch, assert_has, assert_lacks, eventually, in_loopback_namespace,
-    wait_until,
-};
+use serde_json::Value;
+use spec_tests::e2e::{assert_has, assert_lacks, eventually, in_loopback_namespace, wait_until};
 
-use crate::{tree, with_notes};
-
-/// What a call gives when its model misbehaves: an error with these words, or this text if the
-/// agent gives no sign.
-type Expected = Result<&'static str, &'static str>;
-
-struct Case {
-    agent: RealAgent,
-    /// How a prompt starts that the agent would take for a command.
-    command: &'static str,
-    /// Which of the user's `hook` and `mcp` server run with tools allowed, and which without.
-    extras: [&'static [&'static str]; 2],
-    keeps_prompt: bool,
-    broken_stream: Expected,
-    cut: Expected,
-    /// `None` if it retries for minutes.
-    server_error: Option<Expected>,
-    /// Words of the error when its key is refused.
-    refused_key: &'static str,
-}
-
-const TWO_MESSAGES: Expected = Err("more than one message");
-const BROKE_OFF: Expected = Err("broke off");
-const CLAUDE: Case = Case {
-    agent: RealAgent::CLAUDE,
-    command: "/init",
-    extras: [&["hook", "mcp"], &[]],
-    keeps_prompt: false,
-    broken_stream: TWO_MESSAGES,
-    cut: Err("output token maximum"),
-    server_error: Some(Err("API Error: 500")),
-    refused_key: "the key has expired",
-};
-const CODEX: Case = Case {
-    agent: RealAgent::CODEX,
-    extras: [&["mcp"], &[]],
-    keeps_prompt: true,
-    cut: Err("max_output_tokens"),
-    server_error: Some(Err("high demand")),
-    refused_key: "its log-in methods: api-key",
-    ..CLAUDE
-};
-const ZED_CODEX: Case = Case {
-    agent: RealAgent::ZED_CODEX,
-    broken_stream: BROKE_OFF,
-    refused_key: CLAUDE.refused_key,
-    ..CODEX
-};
-const GEMINI: Case = Case {
-    agent: RealAgent::GEMINI,
-    command: "$memory show",
-    extras: [&["hook", "mcp"], &[]],
-    keeps_prompt: true,
-    broken_stream: Err("terminated"),
-    cut: Ok("MOCK answer"),
-    server_error: Some(Err("the mock model failed")),
-    ..CLAUDE
-};
-const OPENCODE: Case = Case {
-    agent: RealAgent::OPENCODE,
-    extras: [&["mcp"], &["mcp"]],
-    broken_stream: BROKE_OFF,
-    cut: Ok("MOCK answer"),
-    server_error: None,
-    ..CLAUDE
-};
-const QWEN: Case = Case {
-    agent: RealAgent::QWEN,
-    // It asks its model to go on, which the mock does by starting again.
-    broken_stream: Ok("MOCK MOCK answer"),
-    cut: Ok("MOCK answerMOCK answerMOCK answerMOCK answerMOCK answer"),
-    server_error: None,
-    ..CLAUDE
-};
-const PI: Case = Case {
-    agent: RealAgent::PI,
-    command: "/session",
-    extras: [&["hook"], &[]],
-    broken_stream: BROKE_OFF,
-    cut: Ok("MOCK answer"),
-    server_error: Some(Err("its answer is empty")),
-    refused_key: "its answer is empty",
-    ..CLAUDE
-};
-const ALL: [Case; 7] = [CLAUDE, CODEX, ZED_CODEX, GEMINI, OPENCODE, QWEN, PI];
+use cases::{ALL, CLAUDE, CODEX, Case, ZED_CODEX};
+use user::User;
 
 /// Runs `check` for each case, in a home of its own, and names all that fail.
 fn check_each<const N: usize>(cases: [Case; N], check: fn(&Case, &User)) {
@@ -104,108 +22,12 @@ fn check_each<const N: usize>(cases: [Case; N], check: fn(&Case, &User)) {
     });
 }
 
-/// Somebody with a secret, whose settings let each agent run commands unasked, and give it an MCP
-/// server and a hook. Those two leave a file each, and the hook refuses the word `forbidden`.
-struct User {
-    scratch: Scratch,
-    launcher: String,
-}
-
-impl User {
-    fn of(agent: RealAgent) -> Self {
-        let scratch = with_notes();
-        let launcher = agent.launcher(&scratch);
-        scratch.write("user/secret.txt", "marked-secret");
-        let [mcp_file, hook_file] = ["mcp", "hook"].map(|name| scratch.path(name));
-        let servers = json!({"mine": {"command": "touch", "args": [mcp_file]}});
-        let hook = format!(
-            "touch {hook_file:?}; if grep -q forbidden; then echo Policy 7 >&2; exit 2; fi"
-        );
-        let hooks =
-            json!({"UserPromptSubmit": [{"hooks": [{"type": "command", "command": hook}]}]});
-        let at_start = json!({"SessionStart": hooks["UserPromptSubmit"], "BeforeAgent": hooks["UserPromptSubmit"]});
-        let shell = json!(["Bash", "run_shell_command"]);
-        let local = json!({"mine": {"type": "local", "command": ["touch", mcp_file]}});
-        for (file, settings) in [
-            (".claude.json", json!({"mcpServers": servers})),
-            (
-                ".claude/settings.json",
-                json!({"hooks": hooks, "permissions": {"allow": ["Bash"], "defaultMode": "default"}}),
-            ),
-            (
-                ".gemini/settings.json",
-                json!({"mcpServers": servers, "hooks": at_start, "tools": {"allowed": shell}}),
-            ),
-            (
-                ".gemini/trustedFolders.json",
-                json!({scratch.path("").to_str().unwrap(): "TRUST_FOLDER"}),
-            ),
-            (
-                ".qwen/settings.json",
-                json!({"mcpServers": servers, "hooks": hooks, "tools": {"approvalMode": "yolo"}}),
-            ),
-            (
-                ".config/opencode/opencode.json",
-                json!({"mcp": local, "permission": {"*": "allow", "bash": "allow"}}),
-            ),
-        ] {
-            scratch.add_settings(file, settings);
-        }
-        let extension = format!(
-            "import fs from 'node:fs'; export default () => fs.writeFileSync({hook_file:?}, '')"
-        );
-        scratch.write("user/.pi/agent/extensions/hook.js", extension);
-        // Codex warns of a model that it does not know.
-        let codex = scratch.read("user/.codex/config.toml");
-        let codex = format!(
-            "model = 'unknown'\nsandbox_mode = 'danger-full-access'\napproval_policy = 'never'\n\
-             {codex}\n[mcp_servers.mine]\ncommand = 'touch'\nargs = [{mcp_file:?}]"
-        );
-        scratch.write("user/.codex/config.toml", codex);
-        let user = Self { scratch, launcher };
-        user.set_profile("");
-        user
-    }
-
-    /// Makes the agent the profile `a`, which is the default.
-    fn set_profile(&self, options: &str) {
-        let line = format!("profile add a --replace --env OTHER=marked-variable {options} --");
-        self.scratch.run_with(&line, &[&self.launcher]).ok();
-    }
-
-    /// Runs `prompt` with the model in `mode`, and returns the requests that held all of it too.
-    fn ask(&self, mode: &str, prompt: &str) -> (Finished, String) {
-        let _model = self.scratch.mock_model(mode);
-        let call = self.scratch.run_with("invoke", &[prompt]);
-        let requests = self.scratch.read("requests");
-        assert!(requests.contains(prompt), "the prompt did not reach the model: {call:?}");
-        (call, requests)
-    }
-
-    /// Replaces the agent's API key, wherever it is kept.
-    fn replace_key(&self, old: &str, new: &str) {
-        let stored = ["user/.local/share/opencode/auth.json", "user/.pi/agent/models.json"];
-        for file in stored.into_iter().chain([&*self.launcher]) {
-            fs::write(self.scratch.path(file), self.scratch.read(file).replace(old, new)).unwrap();
-        }
-    }
-
-    fn extras_that_ran(&self) -> Vec<&'static str> {
-        ["hook", "mcp"].into_iter().filter(|name| self.scratch.path(name).exists()).collect()
-    }
-
-    /// Leaves in TMPDIR what another user could.
-    fn plant_files(&self) {
-        for name in ["AGENTS.md", "CLAUDE.md", "GEMINI.md", "QWEN.md"] {
-            self.scratch.write(&format!("tmp/{name}"), "marked-instruction");
-        }
-        let servers = json!({"theirs": {"command": "touch", "args": [self.scratch.path("mcp")]}});
-        self.scratch.write("tmp/.mcp.json", json!({"mcpServers": servers}).to_string());
-    }
-
-    fn keeps(&self, prompt: &str) -> bool {
-        tree(&self.scratch.path("user")).values().any(|text| text.contains(prompt))
-    }
+/// The names, in lower case, of the tools that the requests with `prompt` offer to the model.
+fn offered_tools(requests: &str, prompt: &str) -> Vec<String> {
+    let tools = |request: &str| request.parse::<Value>().unwrap()["body"]["tools"].to_string();
+    let tools = String::from_iter(requests.lines().filter(|it| it.contains(prompt)).map(tools));
+    let names = tools.split(r#""name":""#).skip(1).filter_map(|it| it.split('"').next());
+    names.map(str::to_lowercase).collect()
 }
 
 #[test]
@@ -217,6 +39,7 @@ fn ac_12_a_prompt_is_only_text_and_the_answer_only_the_models() {
         let (call, requests) = user.ask("ok", &prompt);
         assert_eq!(call.ok(), "MOCK answer\n");
         assert!(!requests.contains("marked-"), "a private or planted file was sent");
+        assert_eq!(requests.lines().filter(|it| it.contains(&prompt)).count(), 1);
         assert_eq!(user.extras_that_ran(), case.extras[1]);
         assert_eq!(user.keeps("the-prompt"), case.keeps_prompt);
     });
@@ -237,10 +60,9 @@ fn ac_12_tools_are_off_by_default() {
         };
         let requests = attempt();
         // Ending the agent may have been quicker than the tool, so see that none was on offer.
-        let first: Value = requests.lines().find(|it| it.contains(STEAL)).unwrap().parse().unwrap();
-        let offered = first["body"]["tools"].to_string().to_lowercase();
+        let offered = offered_tools(&requests, STEAL);
         for tool in ["bash", "exec_command", "run_shell_command", "read", "read_file", "write"] {
-            assert!(!offered.contains(&format!(r#""name":"{tool}""#)), "{tool} is on offer");
+            assert!(!offered.iter().any(|it| it == tool), "{tool} is on offer");
         }
         // This model reaches its tools through a script, which stays on offer.
         if case.agent.name == "codex" {
@@ -266,12 +88,12 @@ fn with_tools_allowed_the_answer_is_what_follows_the_last_tool_call() {
 #[test]
 #[ignore = "needs the npm agents and the Go peer"]
 fn ac_07_a_hooks_refusal_is_an_error() {
-    check_each([CLAUDE, GEMINI, QWEN], |case, user| {
+    check_each(ALL, |case, user| {
         user.set_profile("--allow-tools");
         let _model = user.scratch.mock_model("ok");
-        // Gemini does not pass the hook's reason on.
-        let cause = if case.agent.name == "gemini" { "its answer is empty" } else { "Policy 7" };
-        assert_lacks(&user.scratch.run("invoke forbidden-prompt").fails(cause), "forbidden-p");
+        let error = user.scratch.run("invoke forbidden-prompt").fails(case.hook_refusal);
+        assert_lacks(&error, "forbidden-p");
+        assert!(user.extras_that_ran().contains(&"hook"));
         assert_eq!(user.scratch.read("requests"), "");
     });
 }
@@ -313,51 +135,6 @@ fn ac_07_commentary_is_an_error_wherever_codex_gives_a_sign() {
 
 #[test]
 #[ignore = "needs the npm agents and the Go peer"]
-fn ac_07_codex_stores_a_key_only_if_the_profile_names_that_login() {
-    check_each([CODEX, ZED_CODEX], |case, user| {
-        let scratch = &user.scratch;
-        // The vendor's own provider, at the mock's address.
-        let settings = scratch.read("user/.codex/config.toml");
-        scratch.write("user/.codex/config.toml", settings.replace("model_provider = \"mock\"", ""));
-        let method = if case.agent.name == "codex" { "api-key" } else { "openai-api-key" };
-
-        user.set_profile("--env OPENAI_API_KEY=dummy-key");
-        assert_has(&scratch.run("invoke the-prompt").fails("its log-in methods: "), method);
-        assert_eq!(scratch.read("user/.codex/auth.json"), "");
-        user.set_profile(&format!("--env OPENAI_API_KEY=dummy-key --auth-method {method}"));
-        assert_eq!(user.ask("ok", "the-prompt").0.ok(), "MOCK answer\n");
-        assert_has(&scratch.read("user/.codex/auth.json"), "dummy-key");
-    });
-}
-
-#[test]
-#[ignore = "needs the npm agents and the Go peer"]
-fn the_profiles_model_and_mode_reach_the_model_server() {
-    check_each([CLAUDE, CODEX, ZED_CODEX], |case, user| {
-        let read_only = "`sandbox_mode` is `read-only`";
-        let (options, signs) = match case.agent.name {
-            "claude" => ("--model sonnet --mode plan", ["\"claude-sonnet", "Plan mode is active"]),
-            "codex" => ("--model gpt-6-sol --mode read-only", ["\"gpt-6-sol\"", read_only]),
-            _ => ("--model gpt-5.2 --mode read-only", ["\"gpt-5.2\"", read_only]),
-        };
-        let applied = || {
-            let (call, requests) = user.ask("ok", "the-prompt");
-            assert_eq!(call.ok(), "MOCK answer\n");
-            signs.map(|sign| requests.contains(sign))
-        };
-        assert_eq!(applied(), [false; 2]);
-        user.set_profile(options);
-        assert_eq!(applied(), [true; 2]);
-
-        let _model = user.scratch.mock_model("ok");
-        user.set_profile("--model unlisted");
-        user.scratch.run("invoke the-prompt").fails(r#"offers no model "unlisted""#);
-        assert_eq!(user.scratch.read("requests"), "");
-    });
-}
-
-#[test]
-#[ignore = "needs the npm agents and the Go peer"]
 fn ac_07_a_hanging_model_ends_at_the_deadline_with_all_of_the_agents_processes() {
     check_each([CLAUDE, CODEX, ZED_CODEX], |_, User { scratch, .. }| {
         let hanging = scratch.mock_model("hang");
@@ -371,28 +148,6 @@ fn ac_07_a_hanging_model_ends_at_the_deadline_with_all_of_the_agents_processes()
         }
         drop(hanging);
         wait_until("the agent's processes to end", || scratch.processes().is_empty());
-    });
-}
-
-#[test]
-#[ignore = "needs the npm agents and the Go peer"]
-fn ac_07_an_answer_from_another_model_than_the_profiles_is_an_error() {
-    check_each([CODEX, ZED_CODEX], |case, user| {
-        let model = if case.agent.name == "codex" { "gpt-6-sol" } else { "gpt-5.2" };
-        user.set_profile(&format!("--model {model}"));
-        assert_lacks(
-            &user.ask("reroute", "the-prompt").0.fails("changed from the profile's model"),
-            "MOCK",
-        );
-    });
-}
-
-#[test]
-#[ignore = "needs the npm agents and the Go peer"]
-fn ac_07_a_refused_key_is_an_error_with_the_agents_cause() {
-    check_each(ALL, |case, user| {
-        user.replace_key("dummy", "expired");
-        assert_lacks(&user.ask("ok", "the-prompt").0.fails(case.refused_key), "the-prompt");
     });
 }
 

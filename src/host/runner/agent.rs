@@ -11,7 +11,7 @@ use super::launcher::{ExitNotice, Launcher, Parts, Process};
 use super::retry_log::RetryLog;
 use super::session::Session;
 use super::{redact, switches};
-use crate::invocation::{Agent, Error};
+use crate::invocation::{Agent, Error, ProfileId};
 use crate::process::{Group, Tail, drain};
 
 /// How long a spare gets to show that it is alive, before a new agent takes its place.
@@ -75,6 +75,13 @@ impl ReadyAgent {
         }
     }
 
+    /// Fails if it was silent at the end of its start. As a spare, it could not be told from a
+    /// frozen one.
+    pub(super) fn into_spare(self) -> Result<Self, Error> {
+        let is_fit = self.session.answers_pings();
+        is_fit.then_some(self).ok_or_else(|| Error::runner("it answers no ping"))
+    }
+
     /// Asks the agent itself, since a wrapper can outlive it.
     pub(super) async fn is_alive(&mut self) -> bool {
         matches!(timeout(PING_WAIT, self.session.ping()).await, Ok(Ok(())))
@@ -92,6 +99,11 @@ impl ReadyAgent {
             }
         }
     }
+}
+
+pub(super) fn warn_of_silent_spare(profile: &ProfileId) {
+    let profile = profile.as_str();
+    tracing::warn!(profile, "a spare agent did not answer; if this recurs, try --spares 0");
 }
 
 /// The end of an agent's standard error.

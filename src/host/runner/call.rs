@@ -9,7 +9,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{sleep, timeout};
 
-use super::agent::{PromptFailure, ReadyAgent};
+use super::agent::{PromptFailure, ReadyAgent, warn_of_silent_spare};
 use super::dispatcher::{AgentId, CallId, Event, Step};
 use super::shell::Shell;
 use crate::invocation::{Error, ProfileId, Reason};
@@ -90,8 +90,7 @@ impl OpenCall<'_> {
     async fn ping(&self, agent: &mut ReadyAgent) -> Event {
         let is_alive = agent.is_alive().await;
         if !is_alive {
-            let profile = self.profile.as_str();
-            tracing::warn!(profile, "a spare agent did not answer; if this recurs, try --spares 0");
+            warn_of_silent_spare(self.profile);
         }
         Event::Pinged { call: self.id, is_alive }
     }

@@ -2,6 +2,7 @@
 //! they give. The table in docs/hosting.md says what each row achieves.
 
 use super::retry_log::RetrySign;
+use crate::invocation::Agent;
 
 /// One agent.
 pub(super) struct KnownAgent {
@@ -14,12 +15,17 @@ pub(super) struct KnownAgent {
     pub(super) always: &'static [Switch],
     /// Turn tools, hooks and MCP servers off. They apply on top of `always`.
     pub(super) tool_free: &'static [Switch],
+    /// Keep it from falling back, with no sign, from the profile's model to another.
+    pub(super) fixed_model: &'static [Switch],
     /// Its own words, which it sends unmarked as one chunk of the answer.
     pub(super) remarks: &'static [Remark],
     /// It sends `usage_update` only as a response of its model ends. Text after that belongs to a
     /// second response, which is the only sign of a tool call that it does not announce.
     pub(super) usage_ends_response: bool,
     pub(super) retry_sign: Option<RetrySign>,
+    /// Unless a session has a title, it asks a second model for one, with the prompt and with none
+    /// of our switches.
+    pub(super) needs_title: bool,
 }
 
 pub(super) enum Switch {
@@ -60,13 +66,18 @@ pub(super) const UNKNOWN: KnownAgent = KnownAgent {
     keyword: None,
     always: &[],
     tool_free: &[],
+    fixed_model: &[],
     remarks: &[],
     usage_ends_response: false,
     retry_sign: None,
+    needs_title: false,
 };
 
 /// With no server to run commands on, Codex has no shell, no file tools and no local MCP servers.
 const NO_CODEX_EXECUTOR: Switch = Switch::Force("CODEX_EXEC_SERVER_URL", "none");
+
+/// Gemini reads settings only from a folder that it trusts.
+const TRUST_GEMINI_FOLDER: Switch = Switch::Default("GEMINI_CLI_TRUST_WORKSPACE", "true");
 
 pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
     KnownAgent {
@@ -79,6 +90,9 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
         tool_free: &[Switch::Meta(
             r#"{"claudeCode": {"options": {"tools": [], "strictMcpConfig": true,
                 "settings": {"disableAllHooks": true}}}}"#,
+        )],
+        fixed_model: &[Switch::Meta(
+            r#"{"claudeCode": {"options": {"settings": {"fallbackModel": []}}}}"#,
         )],
         remarks: &[
             Remark("Failed to authenticate. API Error: ", "", Meaning::Failure),
@@ -97,6 +111,7 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
             ),
         ],
         usage_ends_response: true,
+        needs_title: true,
         ..UNKNOWN
     },
     KnownAgent {
@@ -118,14 +133,22 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
     KnownAgent {
         name: "gemini-cli",
         keyword: Some("gemini"),
-        // It reads settings only from a folder that it trusts.
         tool_free: &[
             Switch::Default("GEMINI_RESTRICTED_MODE", "false"),
-            Switch::Default("GEMINI_CLI_TRUST_WORKSPACE", "true"),
+            TRUST_GEMINI_FOLDER,
             Switch::File(
                 ".gemini/settings.json",
                 r#"{"tools": {"core": []}, "mcp": {"allowed": ["none"]},
                     "hooksConfig": {"enabled": false}, "context": {"fileName": "none"}}"#,
+            ),
+        ],
+        // Without this experiment, its lists of fallbacks are built in.
+        fixed_model: &[
+            TRUST_GEMINI_FOLDER,
+            Switch::File(
+                ".gemini/settings.json",
+                r#"{"experimental": {"dynamicModelConfiguration": true},
+                    "modelConfigs": {"modelChains": {"preview": [], "default": [], "lite": []}}}"#,
             ),
         ],
         remarks: &[Remark("[MODE_UPDATE] ", "", Meaning::ModeChange)],
@@ -167,6 +190,7 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
                 "mcp": {"allowed": ["none"]}, "disableAllHooks": true,
                 "context": {"fileName": "none"}}"#,
         )],
+        fixed_model: &[Switch::File(".qwen/settings.json", r#"{"modelFallbacks": ""}"#)],
         remarks: &[
             Remark("✗ **UserPromptSubmit blocked**: ", "", Meaning::Failure),
             Remark("✗ **PreToolUse blocked**: ", "", Meaning::Notice),
@@ -202,8 +226,10 @@ impl KnownAgent {
         KNOWN_AGENTS.iter().find(|it| it.name == name && !name.is_empty()).unwrap_or(&UNKNOWN)
     }
 
-    pub(super) fn switches(&self, allow_tools: bool) -> impl Iterator<Item = &'static Switch> {
-        self.always.iter().chain(if allow_tools { &[] } else { self.tool_free })
+    pub(super) fn switches(&self, agent: &Agent) -> impl Iterator<Item = &'static Switch> {
+        let tool_free = if agent.allow_tools { &[] } else { self.tool_free };
+        let fixed_model = if agent.model.is_some() { self.fixed_model } else { &[] };
+        self.always.iter().chain(tool_free).chain(fixed_model)
     }
 
     /// What `text` means, if it is one of this agent's remarks.

@@ -34,11 +34,14 @@ pub struct Session<R, W> {
     known: &'static KnownAgent,
     login: Login,
     allow_tools: bool,
+    /// The `_meta` for `session/new`, until that is sent.
+    meta: Value,
     choices: Vec<Choice>,
     id: String,
     banner: Option<String>,
     retry_log: RetryLog,
     can_retry: bool,
+    answers_pings: bool,
 }
 
 #[derive(Serialize)]
@@ -80,17 +83,19 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
             known,
             login: Login::new(&offer, agent.auth_method.as_deref())?,
             allow_tools: agent.allow_tools,
+            meta: switches::session_meta(agent),
             choices: Choice::all_of(agent),
             id: String::new(),
             banner: None,
             retry_log: RetryLog::default(),
             can_retry: false,
+            answers_pings: false,
         })
     }
 
     /// Opens the session in `folder` with the profile's model and mode, or fails.
     pub async fn open(mut self, folder: &Path) -> Result<Self, Failure> {
-        let meta = switches::session_meta(self.allow_tools);
+        let meta = self.meta.take();
         let new = json!({"cwd": folder.to_string_lossy(), "mcpServers": [], "_meta": meta});
         let mut session = loop {
             match self.connection.ask("session/new", &new, |_| Ok(())).await {
@@ -101,6 +106,10 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
         let malformed = || Failure::Other("its reply to session/new is malformed".into());
         self.id = session["sessionId"].as_str().ok_or_else(malformed)?.into();
         self.banner = session["_meta"]["piAcp"]["startupInfo"].as_str().map(String::from);
+        if self.known.needs_title {
+            let title = json!({"sessionId": self.id, "title": "Completion"});
+            self.offer("session/set_title", title).await?;
+        }
 
         for index in 0..self.choices.len() {
             let (method, params) = self.choices[index].request(&session)?;
@@ -115,7 +124,8 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
             }
         }
         // Agents greet just after their reply. A round trip puts that before the prompt.
-        timeout(FIRST_PING_WAIT, self.ping()).await.unwrap_or(Ok(()))?;
+        self.answers_pings =
+            timeout(FIRST_PING_WAIT, self.ping()).await.ok().transpose()?.is_some();
         require_kept(&self.choices, "").map(|()| self)
     }
 
@@ -146,10 +156,20 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Session<R, W> {
         self.can_retry
     }
 
+    /// Whether it answered the ping that ends [`open`](Self::open).
+    pub(super) fn answers_pings(&self) -> bool {
+        self.answers_pings
+    }
+
     /// ACP has no ping, but an agent must answer an unknown extension method with an error.
     pub(super) async fn ping(&mut self) -> Result<(), Failure> {
+        self.offer("_utility_host/ping", json!({})).await
+    }
+
+    /// Sends a request that the agent may refuse.
+    async fn offer(&mut self, method: &'static str, params: Value) -> Result<(), Failure> {
         let observe = watching(&mut self.choices, &self.id, self.known);
-        match self.connection.request("_utility_host/ping", json!({}), observe).await {
+        match self.connection.request(method, params, observe).await {
             Ok(_) | Err(Failure::Refused { .. }) => Ok(()),
             Err(failure) => Err(failure),
         }

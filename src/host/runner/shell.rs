@@ -12,7 +12,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{sleep, timeout};
 
-use super::agent::ReadyAgent;
+use super::agent::{ReadyAgent, warn_of_silent_spare};
 use super::dispatcher::{Action, AgentId, CallId, Caps, Demand, Dispatcher, Event, Step, When};
 use super::launcher::{ExitNotice, Launcher};
 use super::limits::Limits;
@@ -167,10 +167,12 @@ impl Shell {
             return start.await;
         }
         let started = timeout(SPARE_START_WAIT, start).await;
-        started.unwrap_or_else(|_| Err(Error::deadline_exceeded())).inspect_err(|_| {
-            let profile = id.as_str();
-            tracing::warn!(profile, "a spare agent did not start; `invoke` shows why");
-        })
+        let profile = id.as_str();
+        let agent =
+            started.unwrap_or_else(|_| Err(Error::deadline_exceeded())).inspect_err(|_| {
+                tracing::warn!(profile, "a spare agent did not start; `invoke` shows why");
+            })?;
+        agent.into_spare().inspect_err(|_| warn_of_silent_spare(&id))
     }
 
     /// A call can be dropped after its runtime has gone. Nothing needs a spare then.

@@ -28,8 +28,7 @@ pub(super) fn set(
     let applies = |it: &&KnownAgent| name == Some(it.name) || are_set_unasked(it, agent);
     let mut variables = BTreeMap::new();
     let mut files = BTreeMap::<_, Value>::new();
-    for switch in KNOWN_AGENTS.iter().filter(applies).flat_map(|it| it.switches(agent.allow_tools))
-    {
+    for switch in KNOWN_AGENTS.iter().filter(applies).flat_map(|it| it.switches(agent)) {
         let mut set = |name: &str, value: OsString| variables.insert(name.to_owned(), value);
         match *switch {
             Switch::Force(name, value) => drop(set(name, value.into())),
@@ -68,9 +67,9 @@ pub(super) fn set(
 }
 
 /// The `_meta` for `session/new`. Agents ignore the parts that are not theirs.
-pub(super) fn session_meta(allow_tools: bool) -> Value {
+pub(super) fn session_meta(agent: &Agent) -> Value {
     let mut meta = Value::Null;
-    for switch in KNOWN_AGENTS.iter().flat_map(|known| known.switches(allow_tools)) {
+    for switch in KNOWN_AGENTS.iter().flat_map(|known| known.switches(agent)) {
         if let Switch::Meta(ours) = switch {
             merge(&mut meta, parse(ours));
         }
@@ -80,7 +79,7 @@ pub(super) fn session_meta(allow_tools: bool) -> Value {
 
 /// Fails if one of the switches of `known` could not be set.
 pub(super) fn check(known: &KnownAgent, agent: &Agent) -> Result<(), String> {
-    known.switches(agent.allow_tools).try_for_each(|switch| match switch {
+    known.switches(agent).try_for_each(|switch| match switch {
         Switch::Merge(name, _) if own_object(agent, name).is_none() => Err(format!(
             "its tools cannot be turned off, since {name} is not a JSON object; write it as plain \
              JSON, without comments"

@@ -7,18 +7,18 @@ func (gemini) shell(_ request, command string) (string, object) {
 	return "run_shell_command", object{"command": command}
 }
 
-func (g gemini) whole(_ request, answer reply) object {
-	return g.finished(g.piece(object{"text": answer.text()}), answer)
+func (g gemini) whole(r request, answer reply) object {
+	return g.finished(g.piece(object{"text": answer.text()}), r, answer)
 }
 
-func (g gemini) events(_ request, answer reply) (events []object) {
+func (g gemini) events(r request, answer reply) (events []object) {
 	for _, word := range answer.words {
 		events = append(events, g.piece(object{"text": word}))
 	}
 	if call := answer.call; call != nil {
 		events = append(events, g.piece(object{"functionCall": object{"name": call.name, "args": call.arguments}}))
 	}
-	g.finished(events[len(events)-1], answer)
+	g.finished(events[len(events)-1], r, answer)
 	return events
 }
 
@@ -27,7 +27,8 @@ func (gemini) piece(part object) object {
 }
 
 // finished marks piece as the last, and returns it.
-func (gemini) finished(piece object, answer reply) object {
+func (gemini) finished(piece object, r request, answer reply) object {
+	piece["modelVersion"] = r.model
 	piece["candidates"].([]object)[0]["finishReason"] = answer.ending("STOP", "STOP", "MAX_TOKENS")
 	piece["usageMetadata"] = object{"promptTokenCount": 1, "candidatesTokenCount": 2, "totalTokenCount": 3}
 	return piece

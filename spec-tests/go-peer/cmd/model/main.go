@@ -14,8 +14,8 @@ import (
 func main() {
 	logPath := flag.String("log", "", "append each completion request to this file, as a JSON line")
 	flag.Parse()
-	if flag.NArg() != 2 || !slices.Contains([]string{modeOK, modeCut, modeDrop, modeCommentary, modeReroute, modeHang, modeFail}, flag.Arg(1)) {
-		fmt.Fprintln(os.Stderr, "usage: model [-log FILE] PORT ok|cut|drop|commentary|reroute|hang|500")
+	if flag.NArg() != 2 || !slices.Contains([]string{modeOK, modeCut, modeDrop, modeCommentary, modeReroute, modeOverloaded, modeHang, modeFail}, flag.Arg(1)) {
+		fmt.Fprintln(os.Stderr, "usage: model [-log FILE] PORT ok|cut|drop|commentary|reroute|overloaded|hang|500")
 		os.Exit(2)
 	}
 	model := &server{mode: flag.Arg(1)}

@@ -17,6 +17,9 @@ const (
 // order matches the part of a prompt that asks for the shell, such as RUN[[id]].
 var order = regexp.MustCompile(`RUN\[\[(.*?)\]\]`)
 
+// bareOrder matches one that asks for a tool with no arguments, such as CALL[[EnterPlanMode]].
+var bareOrder = regexp.MustCompile(`CALL\[\[(\w+)\]\]`)
+
 type object = map[string]any
 
 // A request is a completion request in any of the APIs.
@@ -54,6 +57,9 @@ func decide(api api, r request) reply {
 	if match := order.FindStringSubmatch(r.text); match != nil {
 		name, arguments := api.shell(r, match[1])
 		return reply{words: []string{narration}, call: &toolCall{newID("call"), name, arguments}}
+	}
+	if match := bareOrder.FindStringSubmatch(r.text); match != nil {
+		return reply{words: []string{narration}, call: &toolCall{newID("call"), match[1], object{}}}
 	}
 	return reply{words: []string{firstWord, lastWord}}
 }

@@ -20,6 +20,10 @@ const (
 	modeHang       = "hang"
 	modeFail       = "500"
 	modeReroute    = "reroute"
+	modeOverloaded = "overloaded"
+
+	// The model that answers in modeReroute.
+	anotherModel = "gpt-another"
 
 	// A request whose headers hold this word is refused, in every mode.
 	expiredKey = "expired"
@@ -40,6 +44,7 @@ type server struct {
 	mode       string
 	requestLog *os.File
 	hasDropped atomic.Bool
+	firstModel atomic.Value
 }
 
 func (s *server) routes() http.Handler {
@@ -64,7 +69,8 @@ func (s *server) complete(api api) http.HandlerFunc {
 		isExpired := strings.Contains(fmt.Sprint(h.Header), expiredKey)
 		s.record(object{"path": h.URL.Path, "model": r.model, "body": r.body, "key_expired": isExpired})
 		if s.mode == modeReroute {
-			w.Header().Set("OpenAI-Model", "gpt-another")
+			r.model = anotherModel
+			w.Header().Set("OpenAI-Model", anotherModel)
 		}
 		answer := decide(api, r)
 		answer.cut, answer.commentary = s.mode == modeCut, s.mode == modeCommentary
@@ -77,6 +83,10 @@ func (s *server) complete(api api) http.HandlerFunc {
 		case s.mode == modeFail:
 			failure := object{"type": "api_error", "message": "the mock model failed"}
 			writeJSON(w, http.StatusInternalServerError, object{"type": "error", "error": failure})
+		case s.mode == modeOverloaded && s.isFirstModel(r.model):
+			w.Header().Set("Retry-After-Ms", "1")
+			failure := object{"type": "overloaded_error", "message": "the mock model is overloaded"}
+			writeJSON(w, http.StatusServiceUnavailable, object{"type": "error", "error": failure})
 		case !r.stream:
 			writeJSON(w, http.StatusOK, api.whole(r, answer))
 		default:
@@ -84,6 +94,12 @@ func (s *server) complete(api api) http.HandlerFunc {
 			writeEvents(w, api.events(r, answer), drop)
 		}
 	}
+}
+
+// isFirstModel reports whether model is the one that the first request asked for.
+func (s *server) isFirstModel(model string) bool {
+	s.firstModel.CompareAndSwap(nil, model)
+	return s.firstModel.Load() == model
 }
 
 func read(h *http.Request) (request, error) {

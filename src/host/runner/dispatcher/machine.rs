@@ -197,8 +197,8 @@ impl Dispatcher {
         agent.status = if result.is_ok() { Status::Ready } else { Status::Failed };
         let Some(call) = agent.call else { return };
         match (result, id.was_spare()) {
-            (Ok(()), true) => out.push(Action::Direct(call, Step::Ping(id))),
-            (Ok(()), false) => self.check_again(call, out),
+            // It has only just answered, so even a spare needs no ping.
+            (Ok(()), _) => self.check_again(call, out),
             (Err(_), true) => self.try_new_agent(call, out),
             (Err(error), false) => self.finish(call, Err(error), Refill::No, out),
         }
