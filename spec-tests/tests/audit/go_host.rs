@@ -11,7 +11,7 @@ use spec_tests::e2e::{Scratch, repository, tool};
 use crate::{Audited, in_parallel, scratch};
 
 /// The faults that the audit is known not to fail, and why.
-const MISSED: [(&str, &str); 11] = [
+const MISSED: [(&str, &str); 10] = [
     ("hung_agent_stderr_logged", "it is an advisory"),
     ("stale_config_on_failed_read", "a host may keep a configuration in memory"),
     ("id_cut_after_escaping", "no criterion says where an ID is cut"),
@@ -21,7 +21,6 @@ const MISSED: [(&str, &str); 11] = [
     ("config_last_good", "a host may keep a configuration in memory"),
     ("crash_logs_stderr_tail", "it is an advisory"),
     ("default_resolution_shared", "no scenario changes the default while a read hangs"),
-    ("rejected_package_grants", "no scenario installs a damaged package"),
     ("crash_report_logs_stderr", "it is an advisory"),
 ];
 
@@ -63,8 +62,9 @@ fn a_fault_that_needs_a_queue_is_found_by_a_generated_scenario() {
 #[ignore = "needs Go"]
 fn a_planted_fault_fails_its_scenario_and_the_example_passes_it() {
     let scratch = scratch();
-    let faults =
-        BTreeMap::from_iter(["fifth", "sixth"].into_iter().flat_map(|it| plant(&scratch, it)));
+    let faults = BTreeMap::from_iter(
+        ["fifth", "sixth", "eighth"].into_iter().flat_map(|it| plant(&scratch, it)),
+    );
     let scenarios = vec![
         ("upgrade_drops_marked_config", "mark,save,install,call-saved"),
         ("unset_default_remembered_in_outage", "call,default-a,call-unreadable"),
@@ -73,6 +73,7 @@ fn a_planted_fault_fails_its_scenario_and_the_example_passes_it() {
         ("disable_detaches_workspace", "disable-workspace,enable-workspace,call-workspace"),
         ("same_version_keeps_record", "call,install-refused-same_version,call"),
         ("blocked_turn_opens_session", "call-b-fail-blocked"),
+        ("rejected_package_grants", "install-denied-granted-damaged,default-a,call-denied"),
     ];
     in_parallel(scenarios, |(name, scenario)| {
         let line = format!("--replay {scenario}");
@@ -82,7 +83,6 @@ fn a_planted_fault_fails_its_scenario_and_the_example_passes_it() {
     });
 }
 
-/// Each fault gets up to three seeds, since some need a rare meeting of steps.
 #[test]
 #[ignore = "needs Go, and takes hours"]
 fn long_search_finds_the_planted_faults() {
@@ -91,12 +91,9 @@ fn long_search_finds_the_planted_faults() {
     for (round, command) in hosts.map(|it| (it, "")).into_iter().chain([("decoder", "fuzz")]) {
         let scratch = scratch();
         for (name, driver) in plant(&scratch, round) {
-            let audit = |seed| {
-                Audited::run(&scratch, &format!("{command} --seed {seed}"), &["--driver", &driver])
-            };
-            match (1..=3).map(audit).find(|audited| audited.code != 0) {
-                Some(audited) => audited.exits(1).assert_replays_fail_again(&scratch),
-                None => missed.push(name),
+            match Audited::run(&scratch, &format!("{command} --seed 1"), &["--driver", &driver]) {
+                Audited { code: 0, .. } => missed.push(name),
+                audited => audited.exits(1).assert_replays_fail_again(&scratch),
             }
         }
     }

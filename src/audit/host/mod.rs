@@ -8,6 +8,8 @@ mod evidence;
 mod explored;
 mod player;
 mod replay;
+#[cfg(test)]
+mod tests;
 mod trials;
 
 pub use audit::{Audit, DEFAULT_CALLS, listing};

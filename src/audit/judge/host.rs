@@ -218,7 +218,7 @@ fn surplus_reads(history: &History) -> Option<Violation> {
             EventKind::Reads(reads) => {
                 let calls =
                     || history.calls.iter().filter(may_read).filter(|it| it.start <= event.end);
-                allowance += calls().filter(|it| it.start > counted_until).count() as i64;
+                allowance += calls().filter(|it| counted_until < it.start).count() as i64;
                 let made =
                     before.replace(reads.default).map_or(0, |before| reads.default - before).max(0);
                 if made > allowance {

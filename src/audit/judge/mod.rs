@@ -5,7 +5,7 @@ mod host;
 mod outcome;
 mod runs;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod timeline;
 
 pub use super::flaw::{Flaw, Violation};

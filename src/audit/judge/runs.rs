@@ -63,10 +63,10 @@ impl JudgedCall<'_> {
         let record = self.record;
         // A long prompt takes a while to arrive.
         (record.call.prompt.kind() != Prompt::Long).then_some(())?;
-        let states = self.timeline.states(record.start, record.end);
+        self.left_queue(record.end)?;
         let may_wait =
             |it: &&HostState| it.is_permitted(&record.call) || it.outage == Outage::Unwired;
-        self.left_queue(record.end).filter(|_| !states.iter().any(may_wait))?;
+        (!self.timeline.states(record.start, record.end).iter().any(may_wait)).then_some(())?;
         let mismatch = Mismatch::new(Flaw::DeniedLate, AC_6).inferred();
         Some(mismatch.detail("it does not wait for other calls", "it ended only after they had"))
     }

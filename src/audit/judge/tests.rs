@@ -1,7 +1,7 @@
 //! The judge on written histories.
 
 mod accounts;
-mod builder;
+pub mod builder;
 mod failures;
 mod flaws;
 mod reads;

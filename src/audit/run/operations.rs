@@ -34,6 +34,9 @@ impl Session {
             Operation::Change(change @ Change::Install(plugin, _, Declarations::SameVersion)) => {
                 self.reinstall(plugin, change).await
             }
+            Operation::Change(change @ Change::Install(plugin, _, Declarations::Damaged)) => {
+                self.install_damaged(plugin, change).await
+            }
             Operation::Pause => {
                 sleep(PAUSE).await;
                 Ok(())
@@ -93,6 +96,11 @@ impl Session {
         let _ = orders.send(Order::Crash);
         let _ = timeout(self.patience.stop, orders.closed()).await;
         self.change(Change::Crash(plugin)).await?;
+        self.await_plugin(plugin, "its crash").await
+    }
+
+    /// Ends the scenario unless `plugin` runs soon after `event`.
+    async fn await_plugin(&mut self, plugin: Plugin, event: &str) -> Result<(), Stop> {
         let reconnect = async {
             while self.connect(plugin).await.is_err() {
                 sleep(POLL).await;
@@ -101,7 +109,7 @@ impl Session {
         if timeout(RESTART_WAIT, reconnect).await.is_err() {
             self.early_end.get_or_insert(EarlyEnd::PluginLost);
             let why =
-                format!("the host does not start a plugin within {RESTART_WAIT:?} of its crash");
+                format!("the host does not start a plugin within {RESTART_WAIT:?} of {event}");
             return Err(Stop::NotApplicable(why));
         }
         Ok(())
@@ -116,6 +124,21 @@ impl Session {
         }
         self.early_end.get_or_insert(EarlyEnd::PluginLost);
         Err(Stop::NotApplicable("the host ignores a second package of one version".into()))
+    }
+
+    /// A host may take the package as an upgrade, or refuse it and go on with the one that it has.
+    async fn install_damaged(&mut self, plugin: Plugin, change: Change) -> Result<(), Stop> {
+        self.drain().await;
+        match self.change(change).await {
+            Err(Stop::NotApplicable(_)) => self.probes.remove(&plugin),
+            taken => return taken,
+        };
+        self.await_plugin(plugin, "refusing its upgrade").await?;
+        if self.connect(plugin).await?.greeting.package != self.operator.packages {
+            return Ok(());
+        }
+        self.early_end.get_or_insert(EarlyEnd::PluginLost);
+        Err(Stop::NotApplicable("the host runs a package that it has refused".into()))
     }
 
     async fn make_calls(&mut self, operation: Operation) -> Result<(), Stop> {

@@ -122,6 +122,9 @@ impl Operator {
         let boot_flag = shell_word(&self.boot_flag().to_string_lossy());
         let arguments = format!("audit probe {boot_flag} {}", self.packages);
         let package = package::pack(self.driver.folder(), &manifest, &arguments)?;
+        if declarations == Declarations::Damaged {
+            package::damage(&package)?;
+        }
         self.driver.tell(Request::Install { plugin: plugin_id(plugin).into(), package }).await?;
         self.versions.insert(plugin, version);
         Ok(())

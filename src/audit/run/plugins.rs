@@ -65,7 +65,7 @@ pub(super) fn manifest(plugin: Plugin, version: usize, state: &HostState) -> Val
         }
     }
     match record.declarations {
-        Declarations::Plain | Declarations::SameVersion => {}
+        Declarations::Plain | Declarations::SameVersion | Declarations::Damaged => {}
         Declarations::Version2 => {
             manifest["api_version"] = 2.into();
             // So that upgrades add and retire selectors. These are never saved.

@@ -86,10 +86,10 @@ impl Generator {
         let builder = &mut self.builder;
         builder.open(self.scenarios);
         let is_full_size = calls >= FULL_SIZE;
-        if is_full_size && self.scenarios.is_multiple_of(12) {
-            builder.slow_calls();
-        }
         if is_full_size {
+            if self.scenarios.is_multiple_of(12) {
+                builder.slow_calls();
+            }
             builder.lasting_change();
             builder.recover();
         }
@@ -114,7 +114,10 @@ impl Generator {
             match self.scenarios % 12 {
                 1 => builder.many_profiles(),
                 2 => builder.long_life(),
-                4 | 6 => builder.there_and_back(),
+                4 | 6 => {
+                    builder.damaged_upgrades();
+                    builder.there_and_back();
+                }
                 3 | 5 | 7 => builder.crash(),
                 0 | 8 => builder.reinstall(),
                 _ => {}

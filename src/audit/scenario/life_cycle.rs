@@ -12,7 +12,7 @@ impl Builder {
     /// Calls that take seconds, and then a host that has been idle for as long.
     pub(super) fn slow_calls(&mut self) {
         let default = self.ensure_default();
-        let other = if default == Profile::B { Profile::C } else { Profile::B };
+        let other = other_than(default);
         let call = Call::PLAIN.on(other);
         self.call(call);
         self.push(Operation::Start(call.ending(Ending::ExpiresLate)));
@@ -45,7 +45,7 @@ impl Builder {
     pub(super) fn lasting_change(&mut self) {
         use ChangeKind::*;
         let (profile, plugin) = (self.ensure_default(), self.permitted_plugin());
-        let other = if profile == Profile::B { Profile::C } else { Profile::B };
+        let other = other_than(profile);
         self.change(Change::Save(plugin, Property::Every, Id::of(profile), Decoys::None));
         let kinds = [Disable, Disable, Delete, NoDefault, BadDefault, Edit, Clear, Upgrade];
         let kind = self.draw.deal("lasting changes", &kinds);
@@ -119,11 +119,25 @@ impl Builder {
         }
     }
 
+    /// An upgrade that the host refuses must leave the plugin as it was.
+    pub(super) fn damaged_upgrades(&mut self) {
+        let profile = self.ensure_default();
+        for (plugin, opposite) in
+            [(Plugin::Other, Capabilities::Omitted), (Plugin::Denied, Capabilities::Granted)]
+        {
+            self.change(plugin.installation());
+            self.change(Change::Save(plugin, Property::PLAIN, Id::of(profile), Decoys::None));
+            self.change(Change::Install(plugin, opposite, Declarations::Damaged));
+            self.call(Call::PLAIN.by(plugin).naming(Id::Saved(Property::PLAIN)));
+        }
+    }
+
     /// Changes that are undone again, between two restarts.
     pub(super) fn there_and_back(&mut self) {
         let default = self.ensure_default();
-        let other = if default == Profile::B { Profile::C } else { Profile::B };
-        let calls = [Call::PLAIN, Call::PLAIN.on(other)];
+        let other = other_than(default);
+        let mut calls = vec![Call::PLAIN, Call::PLAIN.on(other)];
+        calls.extend(self.state().plugins.keys().map(|plugin| Call::PLAIN.by(*plugin)));
         self.change(Change::Add(other));
         self.change(Change::Restart);
         let back = Change::SetDefault(Id::of(default));
@@ -172,4 +186,8 @@ impl Builder {
         self.call(Call::PLAIN.on(profile).times(66));
         self.change_between_calls();
     }
+}
+
+fn other_than(profile: Profile) -> Profile {
+    if profile == Profile::B { Profile::C } else { Profile::B }
 }

@@ -87,6 +87,7 @@ dimensions! {
         Selectors "selectors" ", naming profile D and a directory wherever it can",
         Version2 "version_2" ", in version 2 of the API",
         SameVersion "same_version" ", under the version number that is installed",
+        Damaged "damaged" ", from a package with a wrong checksum",
     }
 
     /// What else a configuration holds.

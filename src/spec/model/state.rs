@@ -162,6 +162,7 @@ impl HostState {
                 | Change::Disable(profile)
                 | Change::Delete(profile) => ([Some(profile), None], None),
                 Change::Install(.., Declarations::Selectors) => ([mark, None], None),
+                Change::Install(plugin, _, Declarations::Damaged) => ([None; 2], Some(plugin)),
                 Change::Save(plugin, _, id, _) => ([id.profile(), None], Some(plugin)),
                 Change::Clear(plugin) | Change::Crash(plugin) => ([None; 2], Some(plugin)),
                 Change::Mark(plugin) => ([mark, None], Some(plugin)),

@@ -1,4 +1,4 @@
-//! Writes a history by hand. Each thing happens a millisecond after the last.
+//! Writes a history step by step. Each thing happens a millisecond after the last.
 
 use tonic::Code;
 
@@ -17,7 +17,7 @@ pub const SECRET: &str = "zq123456";
 pub const DIRECTORY: &str = "/chosen-by-the-caller";
 
 pub struct Builder {
-    history: History,
+    pub history: History,
     state: HostState,
     now: Time,
     /// The index of the call that the next run or end belongs to.
