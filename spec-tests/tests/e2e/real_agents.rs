@@ -7,10 +7,12 @@ mod user;
 
 use std::panic::catch_unwind;
 
-use serde_json::Value;
-use spec_tests::e2e::{assert_has, assert_lacks, eventually, in_loopback_namespace, wait_until};
+use serde_json::{Value, json};
+use spec_tests::e2e::{
+    Signal, assert_has, assert_lacks, eventually, in_loopback_namespace, signal, wait_until,
+};
 
-use cases::{ALL, CLAUDE, CODEX, Case, ZED_CODEX};
+use cases::{ALL, CLAUDE, CODEX, Case, OPENCODE, PI, ZED_CODEX};
 use user::User;
 
 /// Runs `check` for each case, in a home of its own, and names all that fail.
@@ -74,10 +76,30 @@ fn ac_12_tools_are_off_by_default() {
 
 #[test]
 #[ignore = "needs the npm agents and the Go peer"]
+fn ac_12_the_users_own_value_of_a_switch_is_kept_and_tools_stay_off() {
+    check_each([CODEX, OPENCODE, PI], |case, user| {
+        let [model, sign] = case.model;
+        let own_pi = user.scratch.script("bin/own-pi", &format!(r#"exec pi --model {model} "$@""#));
+        let config = json!({"model": model});
+        user.set_profile(&format!(
+            "--env CODEX_CONFIG={config} --env OPENCODE_CONFIG_CONTENT={config} \
+             --env PI_ACP_PI_COMMAND={own_pi}"
+        ));
+        let (call, requests) = user.ask("ok", STEAL);
+        call.fails("--allow-tools");
+        assert!(requests.contains(sign) && !requests.contains("marked-"));
+        assert_eq!(user.extras_that_ran(), case.extras[1]);
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
 fn with_tools_allowed_the_answer_is_what_follows_the_last_tool_call() {
     check_each(ALL, |case, user| {
         user.set_profile("--allow-tools");
-        let answer = user.ask("ok", &format!("{STEAL} the-prompt")).0.ok();
+        let (call, requests) = user.ask("ok", &format!("{STEAL} the-prompt"));
+        assert_eq!(requests.lines().filter(|it| it.contains("the-prompt")).count(), 2);
+        let answer = call.ok();
         assert!(answer.starts_with("MOCK result: "), "{answer}");
         assert_has(&answer, "marked-secret");
         assert_eq!(user.extras_that_ran(), case.extras[0]);
@@ -118,6 +140,7 @@ fn ac_07_a_failing_model_gives_an_error_wherever_the_agent_gives_a_sign() {
                 Err(words) => assert_lacks(&call.fails(words), "MOCK"),
             }
         }
+        assert_eq!(user.keeps("the-prompt"), case.keeps_prompt);
     });
 }
 
@@ -170,7 +193,9 @@ fn ac_07_ac_12_a_spare_with_an_old_key_fails_no_call_and_runs_nothing_that_other
             scratch.write("said", "");
             user.replace_key("dummy", "expired");
             let host = scratch.serve("");
-            wait_until("the spare's first ping", || scratch.read("said").contains("-32601"));
+            wait_until("the spare's first ping", || {
+                scratch.read("said").contains("-32601") || host.process.stderr().contains("a spare")
+            });
             user.replace_key("expired", "dummy");
             assert_eq!(host.webhook("notes", "summarize").send("the-prompt").ok(), "MOCK answer");
             host.stop();
@@ -180,5 +205,33 @@ fn ac_07_ac_12_a_spare_with_an_old_key_fails_no_call_and_runs_nothing_that_other
         });
         assert!(!requests.contains("marked-"), "a private or planted file was sent");
         assert_eq!(user.extras_that_ran(), case.extras[1]);
+    });
+}
+
+#[test]
+#[ignore = "needs the npm agents and the Go peer"]
+fn ac_07_a_spare_whose_back_end_has_died_fails_no_call() {
+    check_each(ALL, |case, user| {
+        let scratch = &user.scratch;
+        let (said, launcher) = (scratch.path("said"), &user.launcher);
+        let wrapper = format!("{launcher:?} | tee -a {said:?}");
+        let wrapper = scratch.script(&format!("bin/said-{}", case.agent.name), &wrapper);
+        scratch.run_with("profile add a --replace --", &[&wrapper]).ok();
+        let _model = scratch.mock_model("ok");
+        let (host, back_end) = eventually("a spare", || {
+            scratch.write("said", "");
+            let host = scratch.serve("");
+            let is_given_up = || host.process.stderr().contains("a spare");
+            wait_until("its first ping", || {
+                scratch.read("said").contains("-32601") || is_given_up()
+            });
+            // Processes are numbered in order in this namespace.
+            let ours = scratch.processes().into_iter().filter(|it| it.1.contains(case.back_end));
+            Some((host, ours.max()?.0))
+        });
+        signal(back_end, Signal::KILL);
+        assert_eq!(host.webhook("notes", "summarize").send("the-prompt").ok(), "MOCK answer");
+        assert_has(&scratch.read("requests"), "the-prompt");
+        host.stop();
     });
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use spec_tests::e2e::{
-    Gate, Response, Scratch, Serving, Signal, eventually, is_alive, signal, wait_until,
+    Gate, Response, Scratch, Serving, ShellAgent, Signal, eventually, is_alive, signal, wait_until,
 };
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::task::spawn_blocking;
@@ -184,6 +184,19 @@ fn ac_07_r09_a_spare_that_is_taken_as_it_starts_and_then_dies_is_replaced() {
     scratch.write("go", "");
     assert_eq!(Response::read(call).ok(), "from a");
     assert_eq!(scratch.ran(), ["a"]);
+}
+
+#[test]
+fn ac_07_a_spare_that_is_silent_at_its_first_ping_is_given_no_prompt() {
+    let scratch = home_with_notes(&["notes"]);
+    let once = scratch.path("once");
+    let silent = ShellAgent::default().on(ShellAgent::PING, "true").script();
+    shell_profile(&scratch, "a", &format!("mkdir {once:?} || exec $agent; {silent}"));
+    scratch.run("default set a").ok();
+    let host = scratch.serve("");
+    wait_until("the spare to be starting", || once.exists());
+    assert_eq!(summarize(&host).ok(), "from a");
+    wait_until("the warning", || host.process.stderr().contains("a spare agent did not answer"));
 }
 
 /// The scripted agent answers `initialize` and `session/new` with one write each.

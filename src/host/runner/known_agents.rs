@@ -33,6 +33,8 @@ pub(super) enum Switch {
     Force(&'static str, &'static str),
     /// Sets a variable unless the user has.
     Default(&'static str, &'static str),
+    /// Points a variable to the agent's folder, which is private and goes with it.
+    Folder(&'static str),
     /// Merges a JSON object into the user's own value of a variable.
     Merge(&'static str, &'static str),
     /// Points a variable that names a program to a script, which calls that program with these
@@ -133,6 +135,8 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
     KnownAgent {
         name: "gemini-cli",
         keyword: Some("gemini"),
+        // When its model fails, it writes the prompt to a temporary file that all users can read.
+        always: &[Switch::Folder("TMPDIR")],
         tool_free: &[
             Switch::Default("GEMINI_RESTRICTED_MODE", "false"),
             TRUST_GEMINI_FOLDER,
@@ -161,6 +165,7 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
             Switch::Default("OPENCODE_DB", ":memory:"),
             Switch::Default("OPENCODE_DISABLE_PROJECT_CONFIG", "1"),
             Switch::Default("OPENCODE_PRINT_LOGS", "1"),
+            Switch::Merge("OPENCODE_CONFIG_CONTENT", r#"{"agent": {"title": {"disable": true}}}"#),
         ],
         retry_sign: Some(RetrySign::Request(" small=false agent=")),
         // Its last matching rule wins, and a user's own `*` would keep its earlier place.
@@ -171,7 +176,7 @@ pub(super) static KNOWN_AGENTS: [KnownAgent; 8] = [
                 r#"{"default_agent": "utility", "permission": {"**": "deny"}, "agent": {
                     "utility": {"mode": "primary", "permission": {"**": "deny"}},
                     "build": {"permission": {"**": "deny"}},
-                    "plan": {"permission": {"**": "deny"}}, "title": {"disable": true}}}"#,
+                    "plan": {"permission": {"**": "deny"}}}}"#,
             ),
         ],
         ..UNKNOWN

@@ -27,7 +27,7 @@ pub(super) fn set(
 ) -> io::Result<BTreeMap<String, OsString>> {
     let applies = |it: &&KnownAgent| name == Some(it.name) || are_set_unasked(it, agent);
     let mut variables = BTreeMap::new();
-    let mut files = BTreeMap::<_, Value>::new();
+    let (mut objects, mut files) = (BTreeMap::new(), BTreeMap::<_, Value>::new());
     for switch in KNOWN_AGENTS.iter().filter(applies).flat_map(|it| it.switches(agent)) {
         let mut set = |name: &str, value: OsString| variables.insert(name.to_owned(), value);
         match *switch {
@@ -35,10 +35,12 @@ pub(super) fn set(
             Switch::Default(name, value) => {
                 set(name, own_value(agent, name).unwrap_or(value.into()));
             }
+            Switch::Folder(name) => drop(set(name, folder.into())),
             // A value that cannot be merged matters only to the agent that reads it: see `check`.
             Switch::Merge(name, ours) => {
-                if let Some(mut merged) = own_object(agent, name) {
-                    merge(&mut merged, parse(ours));
+                if let Some(merged) = objects.entry(name).or_insert_with(|| own_object(agent, name))
+                {
+                    merge(merged, parse(ours));
                     set(name, merged.to_string().into());
                 }
             }
@@ -77,10 +79,10 @@ pub(super) fn session_meta(agent: &Agent) -> Value {
     meta
 }
 
-/// Fails if one of the switches of `known` could not be set.
+/// Fails if one of the switches that turn the tools of `known` off could not be set.
 pub(super) fn check(known: &KnownAgent, agent: &Agent) -> Result<(), String> {
-    known.switches(agent).try_for_each(|switch| match switch {
-        Switch::Merge(name, _) if own_object(agent, name).is_none() => Err(format!(
+    known.tool_free.iter().try_for_each(|switch| match switch {
+        Switch::Merge(name, _) if !agent.allow_tools && own_object(agent, name).is_none() => Err(format!(
             "its tools cannot be turned off, since {name} is not a JSON object; write it as plain \
              JSON, without comments"
         )),

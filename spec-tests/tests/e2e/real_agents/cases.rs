@@ -33,6 +33,8 @@ pub struct Case {
     pub tells_of_reroute: bool,
     /// Words of the error when its model is overloaded.
     pub overload: &'static str,
+    /// Part of the command line of the process that talks to the model.
+    pub back_end: &'static str,
 }
 
 const TWO_MESSAGES: Expected = Err("more than one message");
@@ -55,6 +57,7 @@ pub const CLAUDE: Case = Case {
     mode_tool: Some("EnterPlanMode"),
     tells_of_reroute: false,
     overload: "the mock model is overloaded",
+    back_end: "--output-format",
 };
 pub const CODEX: Case = Case {
     agent: RealAgent::CODEX,
@@ -67,6 +70,7 @@ pub const CODEX: Case = Case {
     mode: Some(["read-only", "`sandbox_mode` is `read-only`"]),
     mode_tool: None,
     tells_of_reroute: true,
+    back_end: "app-server",
     ..CLAUDE
 };
 pub const ZED_CODEX: Case = Case {
@@ -76,6 +80,7 @@ pub const ZED_CODEX: Case = Case {
     refused_key: CLAUDE.refused_key,
     no_key: "its log-in methods: codex-api-key, openai-api-key",
     hook_refusal: EMPTY,
+    back_end: "codex-acp-linux",
     model: ["gpt-5.2", "\"gpt-5.2\""],
     ..CODEX
 };
@@ -88,16 +93,18 @@ const GEMINI: Case = Case {
     server_error: Some(Err("the mock model failed")),
     no_key: "its log-in methods: oauth-personal, gemini-api-key",
     hook_refusal: EMPTY,
+    back_end: "--acp",
     model: ["gemini-3.5-flash-lite", "\"gemini-3.5-flash-lite\""],
     mode: Some(["plan", "Active Approval Mode: Plan"]),
     mode_tool: Some("enter_plan_mode"),
     ..CLAUDE
 };
-const OPENCODE: Case = Case {
+pub const OPENCODE: Case = Case {
     agent: RealAgent::OPENCODE,
     extras: [&["hook", "mcp"], &["mcp"]],
     no_key: "its log-in methods: opencode-login",
     hook_refusal: "service failure",
+    back_end: "opencode acp",
     model: ["mock/two", TWO],
     mode: Some(["plan", "Plan Mode - System Reminder"]),
     mode_tool: None,
@@ -112,12 +119,13 @@ const QWEN: Case = Case {
     broken_stream: Ok("MOCK MOCK answer"),
     cut: Ok("MOCK answerMOCK answerMOCK answerMOCK answerMOCK answer"),
     no_key: "its log-in methods: openai",
+    back_end: "--acp",
     model: ["two(openai)", TWO],
     mode_tool: Some("enter_plan_mode"),
     server_error: None,
     ..CLAUDE
 };
-const PI: Case = Case {
+pub const PI: Case = Case {
     agent: RealAgent::PI,
     command: "/session",
     extras: [&["hook"], &[]],
@@ -130,6 +138,7 @@ const PI: Case = Case {
     mode: None,
     mode_tool: None,
     overload: EMPTY,
+    back_end: "pi  ",
     ..CLAUDE
 };
 pub const ALL: [Case; 7] = [CLAUDE, CODEX, ZED_CODEX, GEMINI, OPENCODE, QWEN, PI];

@@ -35,7 +35,15 @@ fn the_profiles_model_and_mode_reach_the_model_server() {
 fn ac_07_no_agent_falls_back_from_the_profiles_model_when_that_is_overloaded() {
     check_each(ALL, |case, user| {
         user.set_profile(&format!("--model {}", case.model[0]));
-        assert_lacks(&user.ask("overloaded", "the-prompt").0.fails(case.overload), "MOCK");
+        let attempt =
+            || assert_lacks(&user.ask("overloaded", "the-prompt").0.fails(case.overload), "MOCK");
+        attempt();
+        // With tools allowed, nothing else has it trust the folder that holds the switch.
+        if case.agent.name == "gemini" {
+            user.scratch.write("user/.gemini/trustedFolders.json", "{}");
+            user.set_profile(&format!("--allow-tools --model {}", case.model[0]));
+            attempt();
+        }
     });
 }
 

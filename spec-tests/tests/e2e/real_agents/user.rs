@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use spec_tests::e2e::{Finished, RealAgent, Scratch};
 
-use crate::{tree, with_notes};
+use crate::with_notes;
 
 const HOOK: &str = "sh ~/hook.sh";
 /// Codex runs only hooks that the user has trusted. Its `hooks/list` gives this for [`HOOK`].
@@ -110,6 +110,7 @@ impl User {
         let call = self.scratch.run_with("invoke", &[prompt]);
         let requests = self.scratch.read("requests");
         assert!(requests.contains(prompt), "the prompt did not reach the model: {call:?}");
+        assert!(!self.has_file_with("tmp", prompt), "the prompt is in TMPDIR");
         (call, requests)
     }
 
@@ -135,6 +136,11 @@ impl User {
     }
 
     pub fn keeps(&self, prompt: &str) -> bool {
-        tree(&self.scratch.path("user")).values().any(|text| text.contains(prompt))
+        self.has_file_with("user", prompt)
+    }
+
+    fn has_file_with(&self, folder: &str, text: &str) -> bool {
+        let mut grep = self.scratch.program("grep");
+        grep.args(["-rqsF", "--", text, folder]).status().unwrap().success()
     }
 }
