@@ -10,6 +10,10 @@ const MAX_BACKLOG_BYTES: usize = 4 << 20;
 /// How long the exit waits for a slow reader.
 const FLUSH_WAIT: Duration = Duration::from_secs(1);
 
+/// The pause after each write. Lines gather meanwhile, so that a busy host does not wake the
+/// writer for each.
+const WRITE_PAUSE: Duration = Duration::from_millis(10);
+
 static IN_BACKGROUND: AtomicBool = AtomicBool::new(false);
 static BACKLOG: Mutex<Backlog> =
     Mutex::new(Backlog { bytes: Vec::new(), dropped: 0, is_being_written: false });
@@ -80,6 +84,7 @@ fn write_backlog() {
                 writeln!(bytes, "\nwarning: {dropped} bytes of this log went unread and are lost");
         }
         let _ = io::stderr().write_all(&bytes);
+        std::thread::sleep(WRITE_PAUSE);
     }
 }
 

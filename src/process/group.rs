@@ -1,10 +1,10 @@
 //! A process group with a private folder. Both end when we do, even by SIGKILL.
 
-use std::fs::{DirBuilder, Permissions, remove_dir, remove_dir_all, set_permissions};
+use std::fs::{DirBuilder, Permissions, remove_dir_all, set_permissions};
 use std::io;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tokio::process::{Child, Command};
@@ -14,6 +14,8 @@ use super::guard::{Entry, GuardHandle, naming};
 /// How long a process gets between SIGTERM and SIGKILL, to finish writing its own files.
 const GRACE: Duration = Duration::from_millis(500);
 const EXIT_POLL: Duration = Duration::from_millis(100);
+const BUSY_WAIT: Duration = Duration::from_millis(500);
+const BUSY_POLL: Duration = Duration::from_millis(2);
 
 /// A process group and its folder. Dropping it kills the one and removes the other.
 ///
@@ -47,17 +49,18 @@ impl Group {
     pub fn spawn(&mut self, command: &mut Command) -> io::Result<Child> {
         self.kill();
         self.entry.announce(command.as_std_mut())?;
-        let child = command.process_group(0).kill_on_drop(true).spawn()?;
+        let child = spawn_when_free(command.process_group(0).kill_on_drop(true))?;
         self.id = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
         self.entry.identify(self.id.ok_or_else(|| io::Error::other("the process has no ID"))?)?;
         Ok(child)
     }
 
-    /// Returns once the leader has exited. Unlike waiting for it, this keeps the group's ID reserved.
+    /// Returns soon after the leader has exited. Unlike waiting for it, this keeps the group's ID reserved.
     pub async fn leader_exit(&self) {
         let peek = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        while let Some(Ok(None)) = self.id.map(|id| waitid(WaitId::Pid(id), peek)) {
+        loop {
             tokio::time::sleep(EXIT_POLL).await;
+            let Some(Ok(None)) = self.id.map(|id| waitid(WaitId::Pid(id), peek)) else { return };
         }
     }
 
@@ -87,12 +90,33 @@ impl Group {
 impl Drop for Group {
     fn drop(&mut self) {
         self.kill();
-        // Most are empty. A dying member may still finish one write, and some tools make read-only
-        // folders.
-        let _ = remove_dir(&self.folder).or_else(|_| remove_dir_all(&self.folder)).or_else(|_| {
-            make_folders_writable(&self.folder);
-            remove_dir_all(&self.folder)
-        });
+        let _ = remove_folder(&self.folder);
+    }
+}
+
+/// Removes a folder that a child has worked in. It tries twice, since a dying child may still
+/// finish one write, and some tools make read-only folders.
+pub fn remove_folder(folder: &Path) -> io::Result<()> {
+    remove_dir_all(folder).or_else(|_| {
+        make_folders_writable(folder);
+        remove_dir_all(folder)
+    })
+}
+
+/// A program that has just been written cannot run while a child that another thread is starting
+/// still shares its descriptor.
+fn spawn_when_free(command: &mut Command) -> io::Result<Child> {
+    let since = Instant::now();
+    loop {
+        match command.spawn() {
+            Err(error)
+                if error.kind() == io::ErrorKind::ExecutableFileBusy
+                    && since.elapsed() < BUSY_WAIT =>
+            {
+                std::thread::sleep(BUSY_POLL);
+            }
+            result => return result,
+        }
     }
 }
 
@@ -104,5 +128,30 @@ fn make_folders_writable(root: &Path) {
             let _ = set_permissions(&path, Permissions::from_mode(0o700));
             paths.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
         }
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::fs::{self, File};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_program_that_is_still_open_for_writing_starts_once_it_is_closed() {
+        let root = tempfile::tempdir().unwrap();
+        let mut group = Group::new(root.path()).unwrap();
+        let program = group.folder().join("true");
+        fs::copy("/bin/true", &program).unwrap();
+        let writer = File::options().append(true).open(&program).unwrap();
+        let refusal = group.spawn(&mut Command::new(&program)).unwrap_err();
+        assert_eq!(refusal.kind(), io::ErrorKind::ExecutableFileBusy);
+
+        std::thread::spawn(move || {
+            std::thread::sleep(BUSY_POLL * 5);
+            drop(writer);
+        });
+        let mut child = group.spawn(&mut Command::new(&program)).unwrap();
+        assert!(child.wait().await.unwrap().success());
     }
 }

@@ -7,7 +7,7 @@ mod limits;
 mod mask;
 mod output;
 
-pub use group::Group;
+pub use group::{Group, remove_folder};
 pub use guard::GuardHandle;
 pub use init::run_under_init;
 pub use limits::{descriptor_limit, make_room_for_children};

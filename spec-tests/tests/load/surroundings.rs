@@ -82,6 +82,16 @@ fn read_only_folders_that_an_agent_made_are_removed_and_no_link_is_followed() {
 }
 
 #[test]
+fn a_read_only_folder_that_a_plugin_made_blocks_no_later_change() {
+    let scratch = home_with_default("exec $agent");
+    let script = r#"cd home/plugins/notes/0.1.0; mkdir a; touch a/b; chmod 500 a; cd - >/dev/null
+        [ "$(id -u)" != 0 ] || wrapper='setpriv --bounding-set=-dac_override,-dac_read_search'
+        $wrapper utility-host plugin install notes; $wrapper utility-host plugin disable notes"#;
+    Running::start(scratch.program("sh").args(["-ec", script])).finish().ok();
+    assert!(!scratch.path("home/plugins/.staging").exists());
+}
+
+#[test]
 fn with_no_thread_to_be_had_a_command_says_so() {
     let scratch = home_with_default("exec $agent");
     for line in ["invoke hello", "serve --listen 127.0.0.1:0"] {

@@ -16,6 +16,7 @@ use walkdir::WalkDir;
 
 use super::{Error, Storage, Variables};
 use crate::package::{self, At, Changes, Manifest, is_valid_id, is_valid_version, yaml};
+use crate::process::remove_folder;
 use crate::protocol::grpc::Config;
 
 const DATA: &str = "data";
@@ -289,7 +290,7 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.staging);
+        let _ = remove(&self.staging);
         // Closing would not do while a child that another thread is starting shares the descriptor.
         let _ = self.root.unlock();
     }
@@ -337,7 +338,7 @@ fn sync(path: &Path) -> Result<(), Error> {
 }
 
 fn remove(path: &Path) -> Result<(), Error> {
-    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+    match if path.is_dir() { remove_folder(path) } else { fs::remove_file(path) } {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::file(path, error)),
         _ => Ok(()),
     }
