@@ -11,7 +11,7 @@ use spec_tests::e2e::{Scratch, repository, tool};
 use crate::{Audited, in_parallel, scratch};
 
 /// The faults that the audit is known not to fail, and why.
-const MISSED: [(&str, &str); 10] = [
+const MISSED: [(&str, &str); 14] = [
     ("hung_agent_stderr_logged", "it is an advisory"),
     ("stale_config_on_failed_read", "a host may keep a configuration in memory"),
     ("id_cut_after_escaping", "no criterion says where an ID is cut"),
@@ -22,6 +22,13 @@ const MISSED: [(&str, &str); 10] = [
     ("crash_logs_stderr_tail", "it is an advisory"),
     ("default_resolution_shared", "no scenario changes the default while a read hangs"),
     ("crash_report_logs_stderr", "it is an advisory"),
+    ("slow_default_read_uses_last_value", "it needs more than the default number of calls"),
+    ("launch_retry_skips_recheck", "no scenario holds an agent at its start"),
+    ("declined_request_logged", "the agent's requests never quote the prompt"),
+    (
+        "tool_call_discards_earlier_text",
+        "a host may drop what an agent says before it turns to a tool",
+    ),
 ];
 
 #[test]
@@ -63,7 +70,7 @@ fn a_fault_that_needs_a_queue_is_found_by_a_generated_scenario() {
 fn a_planted_fault_fails_its_scenario_and_the_example_passes_it() {
     let scratch = scratch();
     let faults = BTreeMap::from_iter(
-        ["fifth", "sixth", "eighth"].into_iter().flat_map(|it| plant(&scratch, it)),
+        ["fifth", "sixth", "eighth", "ninth"].into_iter().flat_map(|it| plant(&scratch, it)),
     );
     let scenarios = vec![
         ("upgrade_drops_marked_config", "mark,save,install,call-saved"),
@@ -74,6 +81,11 @@ fn a_planted_fault_fails_its_scenario_and_the_example_passes_it() {
         ("same_version_keeps_record", "call,install-refused-same_version,call"),
         ("blocked_turn_opens_session", "call-b-fail-blocked"),
         ("rejected_package_grants", "install-denied-granted-damaged,default-a,call-denied"),
+        ("upgrade_pins_dropped_preference", "default-a,save-second-b,install-second,call-second"),
+        (
+            "slow_default_read_uses_last_value",
+            "default-a,call,default-b,call-default_stalled-expire_late",
+        ),
     ];
     in_parallel(scenarios, |(name, scenario)| {
         let line = format!("--replay {scenario}");
@@ -83,17 +95,22 @@ fn a_planted_fault_fails_its_scenario_and_the_example_passes_it() {
     });
 }
 
+/// Each fault gets up to three seeds, since some need a rare meeting of steps.
 #[test]
 #[ignore = "needs Go, and takes hours"]
 fn long_search_finds_the_planted_faults() {
-    let hosts = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth"];
+    let hosts =
+        ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"];
     let mut missed = Vec::new();
     for (round, command) in hosts.map(|it| (it, "")).into_iter().chain([("decoder", "fuzz")]) {
         let scratch = scratch();
         for (name, driver) in plant(&scratch, round) {
-            match Audited::run(&scratch, &format!("{command} --seed 1"), &["--driver", &driver]) {
-                Audited { code: 0, .. } => missed.push(name),
-                audited => audited.exits(1).assert_replays_fail_again(&scratch),
+            let audit = |seed| {
+                Audited::run(&scratch, &format!("{command} --seed {seed}"), &["--driver", &driver])
+            };
+            match (1..=3).map(audit).find(|audited| audited.code != 0) {
+                Some(audited) => audited.exits(1).assert_replays_fail_again(&scratch),
+                None => missed.push(name),
             }
         }
     }

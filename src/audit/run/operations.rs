@@ -96,20 +96,24 @@ impl Session {
         let _ = orders.send(Order::Crash);
         let _ = timeout(self.patience.stop, orders.closed()).await;
         self.change(Change::Crash(plugin)).await?;
-        self.await_plugin(plugin, "its crash").await
+        self.await_plugin(plugin, RESTART_WAIT, "its crash").await
     }
 
-    /// Ends the scenario unless `plugin` runs soon after `event`.
-    async fn await_plugin(&mut self, plugin: Plugin, event: &str) -> Result<(), Stop> {
+    /// Ends the scenario unless `plugin` runs within `wait` of `event`.
+    async fn await_plugin(
+        &mut self,
+        plugin: Plugin,
+        wait: Duration,
+        event: &str,
+    ) -> Result<(), Stop> {
         let reconnect = async {
             while self.connect(plugin).await.is_err() {
                 sleep(POLL).await;
             }
         };
-        if timeout(RESTART_WAIT, reconnect).await.is_err() {
+        if timeout(wait, reconnect).await.is_err() {
             self.early_end.get_or_insert(EarlyEnd::PluginLost);
-            let why =
-                format!("the host does not start a plugin within {RESTART_WAIT:?} of {event}");
+            let why = format!("the host does not start a plugin within {wait:?} of {event}");
             return Err(Stop::NotApplicable(why));
         }
         Ok(())
@@ -133,7 +137,7 @@ impl Session {
             Err(Stop::NotApplicable(_)) => self.probes.remove(&plugin),
             taken => return taken,
         };
-        self.await_plugin(plugin, "refusing its upgrade").await?;
+        self.await_plugin(plugin, self.patience.call, "refusing its upgrade").await?;
         if self.connect(plugin).await?.greeting.package != self.operator.packages {
             return Ok(());
         }

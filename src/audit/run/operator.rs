@@ -95,7 +95,7 @@ impl Operator {
                 return self.install(plugin, declarations, &next).await.map(|()| None);
             }
             Change::Save(plugin, ..) | Change::Clear(plugin) => {
-                let config = plugins::config_to_json(&next.plugins[&plugin].config);
+                let config = plugins::config_to_json(&next.plugins[&plugin]);
                 Request::Configure { plugin: plugin_id(plugin).into(), config }
             }
             Change::Mark(plugin) => {

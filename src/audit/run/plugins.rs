@@ -6,12 +6,16 @@ use serde_json::{Map, Value, json};
 
 use crate::audit::fixtures::package;
 use crate::spec::model::{
-    CANARIES, Capabilities, DIRECTORY_PROPERTIES, Declarations, HostState, Plugin, Profile,
-    SELECTORS,
+    CANARIES, Capabilities, DIRECTORY_PROPERTIES, Declarations, Dimension, HostState, Plugin,
+    PluginRecord, Profile, Property, SELECTORS,
 };
 
 /// The one property that is not text.
 const GRANT: &str = "agent_invoke";
+/// The selectors that only a manifest in version 2 declares, so that upgrades add and retire some,
+/// with their formats. A host may keep or drop a retired one's value, so the model leaves them out.
+const PASSING_SELECTORS: [(&str, &str); 2] =
+    [("spare-agent-profile", "agent-profile"), ("spare-utility-agent", "utility-agent")];
 
 /// The first is a prefix of the others, as a host that matches IDs loosely would find.
 pub(super) fn plugin_id(plugin: Plugin) -> &'static str {
@@ -68,9 +72,8 @@ pub(super) fn manifest(plugin: Plugin, version: usize, state: &HostState) -> Val
         Declarations::Plain | Declarations::SameVersion | Declarations::Damaged => {}
         Declarations::Version2 => {
             manifest["api_version"] = 2.into();
-            // So that upgrades add and retire selectors. These are never saved.
-            for format in ["agent-profile", "utility-agent"] {
-                properties[format!("spare-{format}")] = json!({"type": "string", "format": format});
+            for (name, format) in PASSING_SELECTORS {
+                properties[name] = json!({"type": "string", "format": format});
             }
         }
         Declarations::Selectors => {
@@ -86,8 +89,14 @@ pub(super) fn manifest(plugin: Plugin, version: usize, state: &HostState) -> Val
     manifest
 }
 
-/// `config` as it is saved.
-pub(super) fn config_to_json(config: &BTreeMap<String, String>) -> Map<String, Value> {
+/// The configuration of `plugin`, as it is saved.
+pub(super) fn config_to_json(plugin: &PluginRecord) -> Map<String, Value> {
+    let mut config = plugin.config.clone();
+    if plugin.declarations == Declarations::Version2
+        && let Some(id) = plugin.config.get(Property::PLAIN.key())
+    {
+        config.extend(PASSING_SELECTORS.map(|(name, _)| (name.into(), id.clone())));
+    }
     let value = |name: &str, text: &str| if name == GRANT { true.into() } else { text.into() };
     config.iter().map(|(name, text)| (name.clone(), value(name, text))).collect()
 }
@@ -95,5 +104,10 @@ pub(super) fn config_to_json(config: &BTreeMap<String, String>) -> Map<String, V
 /// The reverse.
 pub(super) fn config_from_json(config: Map<String, Value>) -> BTreeMap<String, String> {
     let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    config.into_iter().filter(|(_, it)| !it.is_null()).map(|(name, it)| (name, text(it))).collect()
+    let is_passing = |name: &str| PASSING_SELECTORS.iter().any(|(it, _)| *it == name);
+    config
+        .into_iter()
+        .filter(|(name, it)| !it.is_null() && !is_passing(name))
+        .map(|(name, it)| (name, text(it)))
+        .collect()
 }

@@ -6,6 +6,7 @@
 
 use super::builder::Builder;
 use super::notation::Scenario;
+use crate::spec::model::Outage;
 
 /// A scenario of fewer calls has none of the episodes that take long.
 const FULL_SIZE: usize = 200;
@@ -115,11 +116,15 @@ impl Generator {
                 1 => builder.many_profiles(),
                 2 => builder.long_life(),
                 4 | 6 => {
+                    builder.retired_selector();
                     builder.damaged_upgrades();
                     builder.there_and_back();
                 }
                 3 | 5 | 7 => builder.crash(),
                 0 | 8 => builder.reinstall(),
+                // These take seconds, so they lie beyond the default audit.
+                10 => builder.slow_store(Outage::DefaultStalled),
+                11 => builder.slow_store(Outage::ProfilesStalled),
                 _ => {}
             }
         }

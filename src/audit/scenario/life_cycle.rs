@@ -119,6 +119,28 @@ impl Builder {
         }
     }
 
+    /// An upgrade retires a selector in which a profile is saved.
+    pub(super) fn retired_selector(&mut self) {
+        let (plugin, other) = (Plugin::Other, other_than(self.ensure_default()));
+        self.change(plugin.installation());
+        self.change(Change::Save(plugin, Property::PLAIN, Id::of(other), Decoys::None));
+        self.change(Change::Install(plugin, Capabilities::Granted, Declarations::Plain));
+        let own = Call::PLAIN.by(plugin);
+        [own, own.over(Rpc::Old)].into_iter().for_each(|call| self.call(call));
+    }
+
+    /// A read that hangs for seconds, when what was last read is out of date.
+    pub(super) fn slow_store(&mut self, stall: Outage) {
+        let default = self.ensure_default();
+        self.call(Call::PLAIN);
+        self.change(match stall {
+            Outage::DefaultStalled => Change::SetDefault(Id::of(other_than(default))),
+            _ => Change::Disable(default),
+        });
+        self.call(Call::PLAIN.during(stall).ending(Ending::ExpiresLate));
+        self.call(Call::PLAIN);
+    }
+
     /// An upgrade that the host refuses must leave the plugin as it was.
     pub(super) fn damaged_upgrades(&mut self) {
         let profile = self.ensure_default();

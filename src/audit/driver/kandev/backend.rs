@@ -37,6 +37,16 @@ fn install(binaries: &Path, agent: &Path, bin: &Path) -> Result<(), Error> {
     Ok(fs::copy(agent, bin.join(AGENT)).map(drop)?)
 }
 
+/// A free port that is given to no other Kandev before this one has bound it. Closing a connection
+/// from the server's side leaves the port in TIME_WAIT, where only a bind that names it gets it.
+fn reserve_port() -> io::Result<u16> {
+    let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let address = listener.local_addr()?;
+    let _client = std::net::TcpStream::connect(address)?;
+    drop(listener.accept()?);
+    Ok(address.port())
+}
+
 /// The port of a proxy that hangs up on everyone.
 async fn dead_end() -> io::Result<u16> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
@@ -72,10 +82,7 @@ impl Launcher {
 
     /// The audit bounds the wait.
     pub async fn start(&mut self) -> Result<Backend, Error> {
-        let bind = || std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
-        // All are held at once, so that they differ.
-        let held = [bind()?, bind()?, bind()?];
-        let [port, control, instances] = held.map(|it| it.local_addr().map_or(0, |it| it.port()));
+        let (port, control, instances) = (reserve_port()?, reserve_port()?, reserve_port()?);
         let (scratch, proxy) = (self.group.folder(), format!("http://127.0.0.1:{}", self.proxy));
         let mut command = Command::new(scratch.join("bin/kandev"));
         command.arg("__backend").current_dir(scratch).env_clear();
