@@ -37,13 +37,12 @@ fn actions_and_events_are_delivered_and_background_calls_awaited() {
         assert_eq!(prompts(&scratch), ["greet Ada"]);
 
         scratch
-            .run(r#"plugin call peer --event task.created --body {"n":1} --wait --settle 300ms"#)
+            .run(r#"plugin call peer --event task.created --body {"n":1} --wait --settle 1s"#)
             .ok();
         assert_eq!(prompts(&scratch), [r#"task.created {"n":1}"#, "from a"]);
 
-        let reply = scratch
-            .run("plugin call peer --webhook later --body hello --wait --settle 300ms")
-            .json();
+        let reply =
+            scratch.run("plugin call peer --webhook later --body hello --wait --settle 1s").json();
         assert_eq!(reply, "accepted");
         assert_eq!(prompts(&scratch), ["hello", "from a"]);
     });

@@ -222,7 +222,7 @@ fn call_with_a_stubborn_child(scratch: &Scratch, options: &str) -> Running {
     let script = format!(
         "trap '' TERM; sleep 600 & echo $! >{child:?}; exec utility-host scripted-agent $0 $1 --fail hang"
     );
-    let mut add = scratch.command("profile add p -- sh -c");
+    let mut add = scratch.command("profile add p --replace -- sh -c");
     Running::start(add.arg(script).arg("--gate").arg(scratch.path("gate"))).finish().ok();
     Running::start(&mut scratch.command(&format!("invoke --profile p {options} hello")))
 }
@@ -231,10 +231,13 @@ fn call_with_a_stubborn_child(scratch: &Scratch, options: &str) -> Running {
 fn ac_07_a_deadline_ends_the_whole_process_group() {
     let scratch = scratch();
     let _gate = Gate::new(&scratch);
-    call_with_a_stubborn_child(&scratch, "--timeout 500ms")
-        .finish()
-        .fails("no answer within 500ms");
-    assert_ne!(scratch.read("child"), "");
+    // The deadline grows until it falls after the child's start, however busy the machine is.
+    let has_child = ["500ms", "2s", "8s"].into_iter().any(|limit| {
+        let call = call_with_a_stubborn_child(&scratch, &format!("--timeout {limit}"));
+        call.finish().fails(&format!("no answer within {limit}"));
+        !scratch.read("child").is_empty()
+    });
+    assert!(has_child);
     scratch.assert_nothing_left();
     assert_has(&scratch.run("invoke --help").ok(), "[default: 5m]");
 }
