@@ -11,7 +11,7 @@ use spec_tests::e2e::{Scratch, repository, tool};
 use crate::{Audited, in_parallel, scratch};
 
 /// The faults that the audit is known not to fail, and why.
-const MISSED: [(&str, &str); 14] = [
+const MISSED: [(&str, &str); 16] = [
     ("hung_agent_stderr_logged", "it is an advisory"),
     ("stale_config_on_failed_read", "a host may keep a configuration in memory"),
     ("id_cut_after_escaping", "no criterion says where an ID is cut"),
@@ -29,6 +29,8 @@ const MISSED: [(&str, &str); 14] = [
         "tool_call_discards_earlier_text",
         "a host may drop what an agent says before it turns to a tool",
     ),
+    ("default_resolution_coalesced", "no scenario changes the default while a read hangs"),
+    ("failed_agent_stderr_logged", "it is an advisory"),
 ];
 
 #[test]
@@ -99,8 +101,10 @@ fn a_planted_fault_fails_its_scenario_and_the_example_passes_it() {
 #[test]
 #[ignore = "needs Go, and takes hours"]
 fn long_search_finds_the_planted_faults() {
-    let hosts =
-        ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"];
+    let hosts = [
+        "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth",
+        "tenth",
+    ];
     let mut missed = Vec::new();
     for (round, command) in hosts.map(|it| (it, "")).into_iter().chain([("decoder", "fuzz")]) {
         let scratch = scratch();
