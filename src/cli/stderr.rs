@@ -9,7 +9,6 @@ use std::time::Duration;
 const MAX_BACKLOG_BYTES: usize = 4 << 20;
 /// How long the exit waits for a slow reader.
 const FLUSH_WAIT: Duration = Duration::from_secs(1);
-
 /// The pause after each write. Lines gather meanwhile, so that a busy host does not wake the
 /// writer for each.
 const WRITE_PAUSE: Duration = Duration::from_millis(10);

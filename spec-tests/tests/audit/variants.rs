@@ -56,6 +56,17 @@ fn a_second_package_of_a_version_is_judged_only_if_the_host_runs_it() {
     assert_lacks(&kept, "FAIL");
 }
 
+#[test]
+fn a_driver_may_go_on_or_end_when_its_host_refuses_a_damaged_upgrade() {
+    let line = "--replay call,install-refused-damaged,call";
+    assert_has(&Audited::host(&scratch(), "reference", line).exits(0).stdout, "Judged 2 calls");
+    let driver = r#"utility-host audit driver | while read -r reply; do
+        case $reply in '{"error"'*) kill 0 ;; esac; printf '%s\n' "$reply"; done"#;
+    let ended = Audited::run(&scratch(), line, &["--driver", driver]);
+    assert_has(&ended.stdout, "the driver ends at a refused upgrade");
+    assert_lacks(&ended.stdout, "FAIL");
+}
+
 /// `AUDIT_SEEDS` and `AUDIT_CALLS` set its size. Four audits at once keep two cores busy.
 #[test]
 #[ignore = "takes hours"]

@@ -112,9 +112,8 @@ impl Session {
             }
         };
         if timeout(wait, reconnect).await.is_err() {
-            self.early_end.get_or_insert(EarlyEnd::PluginLost);
             let why = format!("the host does not start a plugin within {wait:?} of {event}");
-            return Err(Stop::NotApplicable(why));
+            return self.give_up(&why);
         }
         Ok(())
     }
@@ -126,8 +125,7 @@ impl Session {
         if self.connect(plugin).await?.greeting.package == self.operator.packages {
             return Ok(());
         }
-        self.early_end.get_or_insert(EarlyEnd::PluginLost);
-        Err(Stop::NotApplicable("the host ignores a second package of one version".into()))
+        self.give_up("the host ignores a second package of one version")
     }
 
     /// A host may take the package as an upgrade, or refuse it and go on with the one that it has.
@@ -135,14 +133,21 @@ impl Session {
         self.drain().await;
         match self.change(change).await {
             Err(Stop::NotApplicable(_)) => self.probes.remove(&plugin),
+            // A driver need not go on after an error.
+            Err(Stop::Broken(_)) => return self.give_up("the driver ends at a refused upgrade"),
             taken => return taken,
         };
         self.await_plugin(plugin, self.patience.call, "refusing its upgrade").await?;
         if self.connect(plugin).await?.greeting.package != self.operator.packages {
             return Ok(());
         }
+        self.give_up("the host runs a package that it has refused")
+    }
+
+    /// Ends the scenario, at no cost to the verdict.
+    fn give_up(&mut self, why: &str) -> Result<(), Stop> {
         self.early_end.get_or_insert(EarlyEnd::PluginLost);
-        Err(Stop::NotApplicable("the host runs a package that it has refused".into()))
+        Err(Stop::NotApplicable(why.into()))
     }
 
     async fn make_calls(&mut self, operation: Operation) -> Result<(), Stop> {

@@ -14,7 +14,7 @@ use crate::spec::model::{
 const GRANT: &str = "agent_invoke";
 /// The selectors that only a manifest in version 2 declares, so that upgrades add and retire some,
 /// with their formats. A host may keep or drop a retired one's value, so the model leaves them out.
-const PASSING_SELECTORS: [(&str, &str); 2] =
+const TRANSIENT_SELECTORS: [(&str, &str); 2] =
     [("spare-agent-profile", "agent-profile"), ("spare-utility-agent", "utility-agent")];
 
 /// The first is a prefix of the others, as a host that matches IDs loosely would find.
@@ -72,7 +72,7 @@ pub(super) fn manifest(plugin: Plugin, version: usize, state: &HostState) -> Val
         Declarations::Plain | Declarations::SameVersion | Declarations::Damaged => {}
         Declarations::Version2 => {
             manifest["api_version"] = 2.into();
-            for (name, format) in PASSING_SELECTORS {
+            for (name, format) in TRANSIENT_SELECTORS {
                 properties[name] = json!({"type": "string", "format": format});
             }
         }
@@ -95,7 +95,7 @@ pub(super) fn config_to_json(plugin: &PluginRecord) -> Map<String, Value> {
     if plugin.declarations == Declarations::Version2
         && let Some(id) = plugin.config.get(Property::PLAIN.key())
     {
-        config.extend(PASSING_SELECTORS.map(|(name, _)| (name.into(), id.clone())));
+        config.extend(TRANSIENT_SELECTORS.map(|(name, _)| (name.into(), id.clone())));
     }
     let value = |name: &str, text: &str| if name == GRANT { true.into() } else { text.into() };
     config.iter().map(|(name, text)| (name.clone(), value(name, text))).collect()
@@ -104,10 +104,10 @@ pub(super) fn config_to_json(plugin: &PluginRecord) -> Map<String, Value> {
 /// The reverse.
 pub(super) fn config_from_json(config: Map<String, Value>) -> BTreeMap<String, String> {
     let text = |value: Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-    let is_passing = |name: &str| PASSING_SELECTORS.iter().any(|(it, _)| *it == name);
+    let is_transient = |name: &str| TRANSIENT_SELECTORS.iter().any(|(it, _)| *it == name);
     config
         .into_iter()
-        .filter(|(name, it)| !it.is_null() && !is_passing(name))
+        .filter(|(name, it)| !it.is_null() && !is_transient(name))
         .map(|(name, it)| (name, text(it)))
         .collect()
 }
