@@ -130,7 +130,11 @@ impl JudgedCall<'_> {
         } else if call.ending != Ending::Answers
             && (last.is_some() || self.met_early_failure() || may_be_cut_short)
         {
-            Some(Mismatch::new(Flaw::WrongCode, AC_7))
+            // grpc-go closes a stream at its deadline, which a handler may see first, as a
+            // cancellation. Only a host that does so again in a replay has mistaken the two.
+            let may_be_a_race = is(Code::Cancelled) && call.ending.kind() == Ending::Expires;
+            let mismatch = Mismatch::new(Flaw::WrongCode, AC_7);
+            Some(if may_be_a_race { mismatch.inferred() } else { mismatch })
         } else {
             Some(self.mismatch(Flaw::Refused))
         }

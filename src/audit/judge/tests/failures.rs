@@ -91,6 +91,13 @@ fn a_wrong_code_breaks_7_only_if_an_agent_may_have_failed() {
 }
 
 #[test]
+fn a_deadline_that_ends_as_a_cancellation_must_show_again_before_it_counts() {
+    let expired = || host().call(CALL.ending(Ending::Expires)).runs_until(A, Stopped);
+    assert!(expired().fails(Code::Cancelled).only_violation().is_inferred);
+    assert!(!expired().fails(Code::Internal).only_violation().is_inferred);
+}
+
+#[test]
 fn one_failed_start_excuses_each_call_that_was_waiting_for_that_profile() {
     let both = host().call(CALL).call(CALL).fails_early(A);
     both.fails(Code::Internal).back_to(0).fails(Code::Internal).is_sound();
